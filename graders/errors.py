@@ -1,0 +1,30 @@
+"""Errors and warnings meant for the user. Each names the thing, the cause and the way out."""
+
+from collections.abc import Iterable
+
+
+class GraderStudiesError(Exception):
+    """Something that the user can put right. The command line shows it without a traceback."""
+
+
+class InputError(GraderStudiesError, ValueError):
+    """An argument or a file cannot be used as it is."""
+
+
+class ModelError(GraderStudiesError):
+    """A model cannot be used: a missing key, an unknown name, a failed download, an empty account."""
+
+
+class StoreError(GraderStudiesError):
+    """A study file cannot be opened."""
+
+
+class StudyWarning(UserWarning):
+    """The work was done, but its result could mislead."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join names for a message, so that a thousand of them still give a short one."""
+    names = [str(item) for item in items]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more if names else "none"

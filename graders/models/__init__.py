@@ -1,0 +1,1 @@
+"""The models that answer a rubric: served ones through their SDKs, and an embedded one."""

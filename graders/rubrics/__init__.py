@@ -1,0 +1,1 @@
+"""Rubrics: ordered questions, and a rule from their answers to a verdict."""
