@@ -1,0 +1,98 @@
+"""Turn what a user passes into arrays. None, NaN and NA are all gaps."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from graders.errors import InputError, listing
+from graders.scale import label_text
+
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Values: TypeAlias = Collection[Any]
+
+GAP = -1
+
+
+def as_column(values: Values, name: str) -> "pd.Series[Any]":
+    """One value for each item."""
+    if isinstance(values, pd.Series):
+        return values
+    if isinstance(values, str | set | dict) or not isinstance(values, Collection):
+        raise InputError(f"`{name}` is a {type(values).__name__}. Give a list, an array or a Series.")
+    if getattr(values, "ndim", 1) != 1:
+        raise InputError(f"`{name}` must have one dimension, with a value for each item.")
+    return pd.Series(values if hasattr(values, "dtype") else list(values))
+
+
+def as_numbers(values: Values, name: str) -> Floats:
+    """Floats, with NaN for a gap."""
+    column = as_column(values, name)
+    try:
+        if column.dtype == object:
+            column = column.where(column.notna(), np.nan)
+        numbers: Floats = column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        seen = listing(column.dropna().astype(str).unique(), most=5)
+        raise InputError(f"`{name}` must hold numbers, but holds {seen}.") from None
+    if np.isinf(numbers).any():
+        raise InputError(f"`{name}` holds an infinite value. Write a gap as None or NaN.")
+    return numbers
+
+
+def check_paired(**columns: Values) -> None:
+    """Columns pair by position, so their lengths must agree, and the index of any two Series."""
+    lengths = {name: len(as_column(column, name)) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        sizes = listing(f"`{name}` has {length:,}" for name, length in lengths.items())
+        raise InputError(f"Each item needs one value in each column, but {sizes}.")
+    indexes = [column.index for column in columns.values() if isinstance(column, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise InputError(
+            f"{listing(f'`{name}`' for name in columns)} have different indexes, so their rows may be "
+            "different items. Align them first, or pass .to_numpy() to pair by position."
+        )
+
+
+def encode(columns: Sequence[Values], labels: Values | None = None) -> tuple[list[Codes], list[str]]:
+    """Number the labels of several columns alike, with GAP for a gap. Returns the codes and the labels.
+
+    Without `labels` the numbering is repeatable, but is an order only where the labels are numbers.
+    """
+    found = [pd.factorize(as_column(column, "labels")) for column in columns]
+    seen = {_label(value): value for _, distinct in found for value in distinct}
+    if labels is None:
+        names = sorted(seen, key=(lambda name: float(seen[name])) if are_numbers(seen.values()) else None)
+    else:
+        names = [_label(label) for label in labels]
+        if isinstance(labels, str | set) or len(set(names)) < len(names):
+            raise InputError(f"`labels` is a list that names each label once, in order, not {labels!r}.")
+        if strays := seen.keys() - set(names):
+            raise InputError(
+                f"{listing(sorted(strays))} is not among `labels` ({listing(names)}). "
+                "Add it there, or write it as a gap."
+            )
+    place = {name: code for code, name in enumerate(names)}
+    lookups = [np.array([*(place[_label(value)] for value in distinct), GAP]) for _, distinct in found]
+    return [lookup[codes] for lookup, (codes, _) in zip(lookups, found, strict=True)], names
+
+
+def are_numbers(values: Values) -> bool:
+    return all(isinstance(value, int | float | np.number | np.bool_) for value in values)
+
+
+def _label(value: object) -> str:
+    value = value.item() if isinstance(value, np.generic) else value
+    return label_text(int(value) if isinstance(value, bool) else value)
+
+
+def group_codes(groups: Values, name: str) -> Codes:
+    """Number strata or clusters, whatever the order of the rows."""
+    codes, _ = pd.factorize(as_column(groups, name), sort=True)
+    if (codes == GAP).any():
+        raise InputError(f"`{name}` has {(codes == GAP).sum():,} gaps. Give every item a value.")
+    return codes

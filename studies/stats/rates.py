@@ -1,0 +1,86 @@
+"""Rates and means."""
+
+import math
+
+import numpy as np
+
+from graders.errors import InputError, listing
+from studies.stats.design import Design
+from studies.stats.estimate import Estimate, Z, few_cases
+from studies.stats.inputs import Floats, Values, as_numbers
+
+
+def wilson(share: float, n: float, z: float = Z) -> tuple[float, float]:
+    """Wilson's score interval. `n` may be an effective n."""
+    centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
+    reach = z * math.sqrt(share * (1 - share) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+    return (centre - reach if share > 0 else 0.0), (centre + reach if share < 1 else 1.0)
+
+
+def rate(
+    outcomes: Values,
+    *,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """The share of outcomes that are true, with Wilson's interval on the effective n.
+
+    An outcome may also be a share from 0 to 1, such as an item's share of harmful verdicts.
+    """
+    numbers = as_numbers(outcomes, "outcomes")
+    if len(strays := np.unique(numbers[(numbers < 0) | (numbers > 1)])):
+        raise InputError(f"A rate counts outcomes from 0 to 1, not {listing(strays, 5)}. Use mean().")
+    design, kept = Design.of(len(numbers), sample_weight, strata, clusters, seed).observed(~np.isnan(numbers))
+    return rate_in(design, numbers[kept])
+
+
+def rate_in(design: Design, outcomes: Floats, name: str = "rate") -> Estimate:
+    """`rate`, for outcomes with no gaps under a design that is already made."""
+    if not design.n:
+        return Estimate.undefined("there are no items to count", n=0, method=name)
+    outcomes = outcomes.astype(float)
+    share = float(outcomes[0] if np.ptp(outcomes) == 0 else design.means(outcomes))
+    size = _effective_size(design, outcomes, share)
+    method = f"{name}; {design.describe('Wilson interval')}"
+    estimate = Estimate(share, *wilson(share, size), design.n, method)
+    return estimate.noting(few_cases(min(share, 1 - share) * size, "the rarer outcome"))
+
+
+def _effective_size(design: Design, outcomes: Floats, share: float) -> float:
+    """How many independent 0/1 outcomes would be as precise."""
+    if design.n_clusters == design.n and np.ptp(design.weights) == 0 and np.isin(outcomes, (0, 1)).all():
+        return design.n
+    if design.n_clusters < 2 or np.ptp(outcomes) == 0:
+        # Nothing shows how alike a cluster's items are, so each cluster counts once.
+        return design.effective_clusters
+    variance = float(design.covariance(outcomes[:, None])[0, 0])
+    spread = float(design.means((outcomes - share) ** 2))
+    # A sample that missed the rare outcomes of its heavy items looks more precise than it is.
+    return share * (1 - share) / max(variance, spread / design.effective_n)
+
+
+def mean(
+    values: Values,
+    *,
+    bounds: tuple[float, float] | None = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """The weighted mean. With the `bounds` of their scale, equal values too get an interval."""
+    numbers = as_numbers(values, "values")
+    if bounds and ((numbers < bounds[0]) | (numbers > bounds[1])).any():
+        raise InputError(f"Some values lie outside `bounds`, {bounds[0]:g} to {bounds[1]:g}. Widen them.")
+    design, kept = Design.of(len(numbers), sample_weight, strata, clusters, seed).observed(~np.isnan(numbers))
+    return mean_in(design, numbers[kept], bounds)
+
+
+def mean_in(
+    design: Design, values: Floats, bounds: tuple[float, float] | None = None, name: str = "mean"
+) -> Estimate:
+    """`mean`, for values with no gaps under a design that is already made."""
+    prior = None if bounds is None else np.array(bounds, float)[:, None]
+    return design.estimate(lambda means: means[..., 0], values[:, None], name, prior=prior, prior_count=1)
