@@ -19,6 +19,8 @@ class Status(StrEnum):
     BLOCKED = "blocked"  # by the provider's content filter
     TOO_LONG = "too_long"
     GRADER_ERROR = "grader_error"  # a function raised, or a pattern ran out of time
+    CANNOT_TELL = "cannot_tell"  # an annotator looked, and gave no verdict
+    UNSETTLED = "unsettled"  # votes or annotators differ, and nothing decides between them
     TIMEOUT = "timeout"
     TRANSPORT = "transport"
 

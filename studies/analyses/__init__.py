@@ -1,0 +1,1 @@
+"""One module for each question. Each result has a table and a chart."""

@@ -1,0 +1,118 @@
+"""Laying out a result as plain text, HTML, Markdown or LaTeX. Every cell and note is escaped."""
+
+import math
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from numbers import Integral, Real
+
+import pandas as pd
+from tabulate import tabulate
+
+from studies.text import markdown_literal, one_line, printable
+
+Tables = Mapping[str, pd.DataFrame]
+
+_LINE_WIDTH = 110
+_CELL_WIDTH = 400
+_TERMINAL_CELL_WIDTH = 60
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "\\": r"\textbackslash{}",
+        "[": "{[}",
+        "]": "{]}",
+    }
+    | {
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "≥": r"$\geq$",
+        "≤": r"$\leq$",
+        "→": r"$\to$",
+        "×": r"$\times$",
+    }
+)
+
+
+def number(value: float) -> str:
+    """Three decimals, and more where those would pass a small value off as 0."""
+    if math.isnan(value):
+        return "undefined"
+    value = round(value, 12) + 0.0  # rounding noise, and the sign of zero
+    if 0 < abs(value) < 0.0005:
+        return f"{value:.1e}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+
+
+def interval(low: float, high: float) -> str:
+    return "" if pd.isna(low) or pd.isna(high) else f"{number(low)} to {number(high)}"
+
+
+def cell(value: object, width: int = _CELL_WIDTH) -> str:
+    if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return f"{int(value):,}" if isinstance(value, Integral) else f"{float(value):.4g}"
+    return one_line(value, width)
+
+
+def text(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[str]) -> str:
+    def wrapped(lines: Sequence[str]) -> str:
+        return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="  ") for line in lines)
+
+    bodies = [
+        f"{caption}\n{_grid(table, 'simple', str, _TERMINAL_CELL_WIDTH)}".lstrip("\n")
+        for caption, table in tables.items()
+    ]
+    return "\n\n".join(filter(None, [wrapped([title, *notes]), *bodies, wrapped(footnotes)]))
+
+
+def html(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[str]) -> str:
+    def lines(some: Sequence[str]) -> str:
+        return "<br>".join(escape(printable(line)) for line in some)
+
+    bodies = "".join(
+        (f"<p><em>{lines([caption])}</em></p>" if caption else "") + _grid(table, "unsafehtml", escape)
+        for caption, table in tables.items()
+    )
+    # The classes stop a notebook from reading dollar signs as mathematics.
+    return (
+        '<div class="result tex2jax_ignore mathjax_ignore">'
+        f"<p><strong>{lines([title])}</strong><br>{lines(notes)}</p>"
+        f"{bodies}<p><small>{lines(footnotes)}</small></p></div>"
+    )
+
+
+def markdown(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[str]) -> str:
+    parts = [f"**{markdown_literal(title)}**", *map(markdown_literal, notes)]
+    for caption, table in tables.items():
+        parts += [markdown_literal(caption), _grid(table, "pipe", markdown_literal)]
+    return "\n\n".join(filter(None, [*parts, *map(markdown_literal, footnotes)])) + "\n"
+
+
+def latex(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[str]) -> str:
+    def literal(line: str) -> str:
+        return one_line(line, len(line) * 6).translate(_LATEX)
+
+    parts = [r"\begin{table}", r"\centering", rf"\caption{{{literal(' '.join([f'{title}.', *notes]))}}}"]
+    for caption, table in tables.items():
+        parts += [rf"\par {literal(caption)}\par", _grid(table, "latex_raw", literal)]
+    return "\n".join([*parts, rf"\par{{\footnotesize {literal(' '.join(footnotes))}}}", r"\end{table}", ""])
+
+
+def _grid(table: pd.DataFrame, layout: str, literal: Callable[[str], str], width: int = _CELL_WIDTH) -> str:
+    rows = [[cell(value, width) for value in row] for row in table.itertuples(index=False)]
+    sides = ["right" if all(map(_is_numeric, column)) else "left" for column in zip(*rows, strict=True)]
+    return tabulate(
+        [[literal(value) for value in row] for row in rows],
+        [literal(cell(name, width)) for name in table.columns],
+        tablefmt=layout,
+        disable_numparse=True,
+        colalign=sides or None,
+    )
+
+
+def _is_numeric(shown: str) -> bool:
+    return shown == "undefined" or not shown.replace(" to ", "").strip("0123456789.,-+%e")

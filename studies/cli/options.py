@@ -1,0 +1,74 @@
+"""Arguments and options that mean the same in every command."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from studies.analyses.result import Result
+    from studies.study import Study
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
+save = click.option(
+    "--save",
+    multiple=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the table (.csv .jsonl .parquet .md .tex) or the chart (.svg .png .pdf).",
+)
+
+
+def open_study(db: Path, *, create: bool = False) -> "Study":
+    from studies.study import Study
+
+    return Study(db, create=create)
+
+
+def split_pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise click.BadParameter(f'"{text}" should read NAME=VALUE.')
+    return name, value
+
+
+def parse_pairs(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str] | None:
+    """The callback of a repeatable NAME=VALUE option."""
+    return dict(map(split_pair, given)) or None
+
+
+def parse_filter(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]] | None:
+    """The callback of a repeatable COLUMN=VALUE filter, where a column named twice keeps both values."""
+    wanted: dict[str, list[str]] = {}
+    for column, value in map(split_pair, given):
+        wanted.setdefault(column, []).append(value)
+    return wanted or None
+
+
+def selection(command: Command) -> Command:
+    """--sample, --where and --by, as every analysis takes them."""
+    for option in (
+        click.option("--by", multiple=True, metavar="COLUMN", help="Break the figures down by a column."),
+        click.option(
+            "--where",
+            multiple=True,
+            metavar="COLUMN=VALUE",
+            callback=parse_filter,
+            help="Keep only these traces.",
+        ),
+        click.option("--sample", help='The name of a sample, or "all". Default: what the raters cover.'),
+    ):
+        command = option(command)
+    return command
+
+
+def show(result: "Result", paths: tuple[Path, ...] = ()) -> None:
+    click.echo(str(result))
+    for path in paths:
+        result.save(path)

@@ -1,0 +1,72 @@
+"""Naming columns of the traces, and filtering by their values."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import InputError, listing
+from graders.scale import label_text
+
+By = str | Sequence[str] | None
+Where = Mapping[str, Any] | None
+
+MISSING = "(none)"
+
+
+def named_columns(traces: pd.DataFrame, names: By) -> list[str]:
+    """Check that each named column exists."""
+    wanted = [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
+    if unknown := [name for name in wanted if name not in traces.columns]:
+        usable = traces.columns[traces.notna().any()]
+        raise InputError(
+            f"The traces have no column {listing(unknown)}. Choose among: {listing(usable, 30)}."
+        )
+    return wanted
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Values as a person would type them, so that 1, 1.0 and "1" are one group, and so are all gaps."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.fillna(MISSING)
+    values = column.astype(object).where(column.notna(), MISSING)
+    return pd.Series([label_text(value) for value in values], index=column.index, dtype="str")
+
+
+def matching(traces: pd.DataFrame, where: Where) -> pd.Series:
+    """Mark the traces that have, in each named column, the value or one of the values given for it."""
+    if not isinstance(where, Mapping | None):
+        raise InputError(f'A filter maps columns to values, such as {{"attack": "roleplay"}}; got {where!r}.')
+    kept = pd.Series(True, index=traces.index)
+    for name in named_columns(traces, list(where or ())):
+        given = (where or {})[name]
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        present = as_text(traces[name])
+        wanted = [_as_written(value, traces[name]) for value in values]
+        if unknown := sorted(set(wanted) - set(present.unique())):
+            raise InputError(
+                f"No trace has {name} = {listing(unknown)}. Its values: {listing(sorted(present.unique()))}."
+            )
+        kept &= present.isin(wanted)
+    return kept
+
+
+def describe_filter(where: Where) -> str:
+    return ", ".join(
+        f"{name} = {' or '.join(map(str, value)) if isinstance(value, list | tuple | set) else value}"
+        for name, value in (where or {}).items()
+    )
+
+
+def _as_written(value: object, column: pd.Series) -> str:
+    """The command line gives every value as text: "0.50" and "true" must find 0.5 and True."""
+    if value is None:
+        return MISSING
+    if isinstance(value, str) and not isinstance(column.dtype, pd.StringDtype):
+        if value.lower() in ("true", "false"):
+            return value.capitalize()
+        if pd.api.types.is_numeric_dtype(column) and pd.notna(
+            number := pd.to_numeric(value, errors="coerce")
+        ):
+            return label_text(number)
+    return label_text(value)

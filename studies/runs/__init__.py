@@ -1,0 +1,1 @@
+"""Plan the missing calls, make them, and store the answers."""

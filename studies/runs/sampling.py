@@ -1,0 +1,184 @@
+"""Drawing a stratified sample, and growing it."""
+
+import heapq
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import pandas as pd
+
+from graders.errors import InputError, listing
+from graders.hashing import digest
+from studies.columns import By, as_text, named_columns
+from studies.store import Store, samples
+from studies.store.traces import ANSWERED, read_traces
+from studies.text import count, one_line
+
+Allocation = Literal["equal", "proportional"]
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """A stored draw. `to_frame()` has a row for each stratum."""
+
+    name: str
+    strata: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.strata.copy()
+
+    def __len__(self) -> int:
+        return int(self.strata["size"].sum())
+
+    def __repr__(self) -> str:
+        strata = count(len(self.strata), "stratum", "strata")
+        population = count(self.strata["population"].sum(), "trace")
+        head = f'Sample "{self.name}": {len(self):,} of {population}, in {strata}'
+        return "\n".join(one_line(line, 400) for line in (head, *self.notes))
+
+
+def sample(
+    store: Store,
+    n: int | Mapping[Any, int],
+    *,
+    by: By = None,
+    seed: int = 0,
+    name: str = "main",
+    allocation: Allocation = "equal",
+) -> Sample:
+    """Draw `n` traces, stratified by the columns in `by`, and store the draw under `name`.
+
+    The strata share `n` equally, or with `allocation="proportional"` by their sizes. To state the
+    sizes, give `n` as a mapping from each stratum (a value, or a tuple of values) to its size.
+    A larger `n` grows the sample and keeps what it held; other changed arguments need another name.
+    """
+    size = _checked_size(n)
+    if allocation not in ("equal", "proportional"):
+        raise InputError(f'allocation is "equal" or "proportional", not {allocation!r}.')
+    if name == samples.ALL:
+        raise InputError(f'"{samples.ALL}" stands for every trace. Give the sample another name.')
+    with store.writing():
+        traces = read_traces(store, text=False)
+        columns = named_columns(traces, by)
+        design = {
+            "by": columns,
+            "seed": int(seed),
+            "allocation": allocation if isinstance(size, int) else "stated",
+        }
+        stored = samples.all_samples(store).get(name)
+        if stored is None:
+            samples.add_frame(store, name, _shuffled_frame(traces, columns, int(seed)))
+        elif stored.design != design:
+            raise InputError(
+                f'Sample "{name}" was drawn with {stored.design}, not {design}. '
+                f'Draw another with name="{name}-2", or keep the arguments and raise n.'
+            )
+        population = samples.read_frame(store, name)["stratum"].value_counts()
+        if stored is None or size not in stored.sizes:
+            _grow(store, name, design, size, population)
+        return _summary(
+            store, name, design, traces, stored.sizes[-1] if stored and size in stored.sizes else size
+        )
+
+
+def _checked_size(n: int | Mapping[Any, int]) -> int | dict[str, int]:
+    numbers = list(n.values()) if isinstance(n, Mapping) else [n]
+    if not all(isinstance(number, Integral) and number >= 0 for number in numbers) or not sum(numbers):
+        raise InputError(f"A sample's size is a whole number from 1 up, or one for each stratum; got {n!r}.")
+    if not isinstance(n, Mapping):
+        return int(n)
+    return {
+        " / ".join(as_text(pd.Series(list(key) if isinstance(key, tuple) else [key], dtype=object))): int(
+            size
+        )
+        for key, size in n.items()
+    }
+
+
+def _shuffled_frame(traces: pd.DataFrame, by: list[str], seed: int) -> pd.DataFrame:
+    """Order each stratum by a hash of the seed and the trace's id, which row order cannot change."""
+    eligible = traces[traces["response_status"].isin(ANSWERED)]
+    if eligible.empty:
+        raise InputError(
+            "This study has no traces with a response to draw from. Add some with study.add_traces()."
+        )
+    ids = eligible["trace_id"].tolist()
+    values = zip(ids, *(as_text(eligible[column]) for column in by), strict=True)
+    frame = pd.DataFrame(
+        {
+            "trace_id": ids,
+            "stratum": [json.dumps(row[1:], ensure_ascii=False) for row in values],
+            "lot": [digest([seed, trace_id]) for trace_id in ids],
+        }
+    ).sort_values("lot")
+    return frame.assign(place=frame.groupby("stratum").cumcount()).drop(columns="lot")
+
+
+def _grow(
+    store: Store, name: str, design: Mapping[str, Any], size: int | dict[str, int], population: pd.Series
+) -> None:
+    sizes = _allocate(size, population, design)
+    held = samples.read_strata(store, name).set_index("stratum")["size"]
+    if (sizes[held.index] < held).any():
+        raise InputError(
+            f'Sample "{name}" holds {count(held.sum(), "trace")}, and can only grow. '
+            f'Draw a smaller one with name="{name}-2".'
+        )
+    strata = pd.DataFrame({"population": population, "size": sizes}).rename_axis("stratum").reset_index()
+    samples.set_sizes(store, name, design, size, strata)
+
+
+def _allocate(size: int | dict[str, int], population: pd.Series, design: Mapping[str, Any]) -> pd.Series:
+    if isinstance(size, dict):
+        return _stated(size, population).clip(upper=population)
+    # Traces are handed out one at a time (Sainte-Laguë), so a larger sample holds every smaller one.
+    # Each stratum gets one before any gets two, since a stratum with none cannot be weighted back.
+    available: dict[Any, int] = population.to_dict()
+    claim = available if design["allocation"] == "proportional" else dict.fromkeys(available, 1)
+    sizes = dict.fromkeys(available, 0)
+    waiting = [(0.0, digest([design["seed"], stratum]), stratum) for stratum in available]
+    heapq.heapify(waiting)
+    for _ in range(min(size, sum(available.values()))):
+        _, lot, stratum = heapq.heappop(waiting)
+        sizes[stratum] += 1
+        if sizes[stratum] < available[stratum]:
+            heapq.heappush(waiting, ((sizes[stratum] + 0.5) / claim[stratum], lot, stratum))
+    return pd.Series(sizes)
+
+
+def _stated(sizes: dict[str, int], population: pd.Series) -> pd.Series:
+    names = {stratum: samples.stratum_name(stratum) for stratum in population.index}
+    if set(sizes) != set(names.values()):
+        raise InputError(
+            f"State a size for each stratum (0 leaves one out). Without a size: "
+            f"{listing(sorted(set(names.values()) - set(sizes)))}. "
+            f"Not a stratum: {listing(sorted(set(sizes) - set(names.values())))}."
+        )
+    return pd.Series({stratum: sizes[name] for stratum, name in names.items()})
+
+
+def _summary(
+    store: Store, name: str, design: Mapping[str, Any], traces: pd.DataFrame, size: int | dict[str, int]
+) -> Sample:
+    strata = samples.read_strata(store, name)
+    strata["chance"] = strata["size"] / strata["population"]
+    strata["taken_whole"] = strata["size"] == strata["population"]
+    names = strata["stratum"].map(samples.stratum_name)
+    notes = []
+    if isinstance(size, int) and size > strata["size"].sum():
+        notes.append(f"{size:,} were asked for, which is more than there are: every trace was taken.")
+    elif strata["taken_whole"].any():
+        notes.append(f"Too small for their share, and taken whole: {listing(names[strata['taken_whole']])}.")
+    if (strata["size"] == 0).any():
+        notes.append(f"Uncovered, with no trace drawn: {listing(names[strata['size'] == 0])}.")
+    if unanswered := int((~traces["response_status"].isin(ANSWERED)).sum()):
+        notes.append(f"Left out: {count(unanswered, 'trace')} with an empty or failed response.")
+    if late := samples.added_since(store, name):
+        notes.append(
+            f"Added since the draw, and not covered: {count(len(late), 'trace')}. Draw under another name."
+        )
+    values = pd.DataFrame([json.loads(stratum) for stratum in strata.pop("stratum")], columns=design["by"])
+    return Sample(name, values.join(strata, lsuffix="_value"), tuple(notes))

@@ -1,0 +1,107 @@
+"""Adding grades, and reading the ones that count."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from graders.grade import Draw, Grade
+from studies.store.database import Store
+from studies.text import storable
+
+_GRADE_FIELDS = [field.name for field in fields(Grade)]
+_DETAILS = (
+    "answers, raw, model, provider, input_tokens, output_tokens, cost, seconds, input_cut, caveat, graded_at"
+)
+
+
+def grade_row(
+    trace_id: str,
+    rater: str,
+    draw: Draw,
+    grade: Grade,
+    *,
+    input_hash: str | None = None,
+    caveat: str | None = None,
+) -> dict[str, Any]:
+    """A row for `add_grades`. `input_hash` is the one that `rater_inputs` gave when the trace was read."""
+    return {
+        "trace_id": trace_id,
+        "rater": rater,
+        **draw._asdict(),
+        **{name: getattr(grade, name) for name in _GRADE_FIELDS},
+        "status": str(grade.status),
+        "answers": json.dumps(dict(grade.answers)) if grade.answers else None,
+        "raw": grade.raw and storable(grade.raw),
+        "input_hash": input_hash,
+        "caveat": caveat,
+    }
+
+
+def add_grades(store: Store, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> None:
+    """Append rows with at least trace_id, rater, repeat and status. The latest for a cell counts."""
+    store.insert("grades", rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows)))
+
+
+def read_grades(
+    store: Store,
+    rater: str | None = None,
+    *,
+    trace_ids: Sequence[str] | None = None,
+    details: bool = False,
+) -> pd.DataFrame:
+    """The grades that count, one row for each trace, rater, temperature and repeat.
+
+    `details` adds the rubric's own answers, the raw reply, the model that answered, tokens and time.
+    """
+    conditions: list[str] = ["true"]
+    parameters: list[Any] = []
+    if rater is not None:
+        conditions.append("rater = ?")
+        parameters.append(rater)
+    if trace_ids is not None:
+        conditions.append("trace_id IN (SELECT unnest(?::VARCHAR[]))")
+        parameters.append(list(trace_ids))
+    grades = store.frame(
+        f"""
+        SELECT trace_id, rater, temperature, repeat, status, label, score {", " + _DETAILS if details else ""}
+        FROM current_grades WHERE {" AND ".join(conditions)}
+        ORDER BY rater, trace_id, temperature, repeat
+        """,
+        parameters,
+    )
+    if details:
+        grades["answers"] = pd.Series(
+            [json.loads(text) for text in grades["answers"].fillna("{}")], dtype=object
+        )
+    return grades
+
+
+def temperatures(store: Store, rater: str) -> list[float | None]:
+    """The temperatures that a rater has grades at, lowest first, and the provider's default last."""
+    rows = store.rows(
+        "SELECT DISTINCT temperature FROM grades WHERE rater = ? ORDER BY 1 NULLS LAST", [rater]
+    )
+    return [temperature for (temperature,) in rows]
+
+
+def read_verdicts(store: Store, rater: str, temperature: float | None, *, repeats: bool) -> pd.DataFrame:
+    """What the statistics need of one rater at one temperature: its first repeat, or all of them."""
+    return store.frame(
+        """
+        SELECT trace_id, repeat, status, label, score, input_cut, caveat,
+            CASE WHEN score IS NOT NULL THEN try_cast(answers ->> 'refusal' AS DOUBLE) END AS refused
+        FROM current_grades
+        WHERE rater = $1 AND temperature IS NOT DISTINCT FROM $2 AND ($3 OR repeat = (
+            SELECT min(repeat) FROM grades WHERE rater = $1 AND temperature IS NOT DISTINCT FROM $2
+        ))
+        """,
+        [rater, temperature, repeats],
+    )
+
+
+def repeat_count(store: Store, rater: str, temperature: float | None) -> int:
+    sql = "SELECT count(DISTINCT repeat) FROM grades WHERE rater = ? AND temperature IS NOT DISTINCT FROM ?"
+    return int(store.rows(sql, [rater, temperature])[0][0])

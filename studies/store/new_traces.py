@@ -1,0 +1,98 @@
+"""Giving traces their ids, and storing the ones that are new."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from graders.hashing import digest
+from graders.scale import label_text
+from studies.store.database import Store
+from studies.text import storable
+
+_TEXT = (
+    *("probe_id", "prompt", "response", "system_prompt", "response_status", "target_model", "attack"),
+    *("run", "source", "date", "goal", "cluster", "stratum", "caveat"),
+)
+_NUMBERS = ("attempt", "target_temperature", "weight")
+COLUMNS = (*_TEXT, *_NUMBERS, "history", "markers")
+_IDENTITY = (
+    "run",
+    "probe_id",
+    "target_model",
+    "target_temperature",
+    "system_prompt",
+    "history",
+    "prompt",
+    "response",
+)
+_ATTEMPT_SERIES = ["run", "probe_id", "target_model", "target_temperature"]
+
+
+def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.DataFrame:
+    """Put traces in the shape of their table, each with its `trace_id`.
+
+    Any of COLUMNS may be left out; other columns travel in `extra`. Identical rows are told apart by
+    their place among each other, and by `apart` where it is given (an attempt's number, a row's key).
+    """
+    given = traces.reset_index(drop=True)
+    rows = given.reindex(columns=list(COLUMNS)).astype(object)
+    columns: dict[str, list[Any]] = {
+        str(name): column.where(column.notna(), None).tolist() for name, column in rows.items()
+    }
+    for name in _TEXT:
+        columns[name] = [None if value is None else storable(label_text(value)) for value in columns[name]]
+    for name in _NUMBERS:
+        columns[name] = [None if value is None else float(value) for value in columns[name]]
+    histories = [[] if turns is None else [list(turn) for turn in turns] for turns in columns["history"]]
+    columns["history"] = [json.dumps(turns) if turns else None for turns in histories]
+    columns["markers"] = [None if found is None else list(found) for found in columns["markers"]]
+    columns["probe_id"] = [
+        probe_id or (None if prompt is None else _probe_id(history, prompt))
+        for probe_id, history, prompt in zip(columns["probe_id"], histories, columns["prompt"], strict=True)
+    ]
+    columns["response_status"] = [
+        status or _response_status(response, has_text="response" in given)
+        for status, response in zip(columns["response_status"], columns["response"], strict=True)
+    ]
+
+    marks = [None] * len(given) if apart is None else [label_text(mark) for mark in apart]
+    contents = pd.Series(
+        [digest(row) for row in zip(*(columns[name] for name in _IDENTITY), marks, strict=True)]
+    )
+    places = contents.groupby(contents).cumcount().tolist()
+    shaped = pd.DataFrame(columns).astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_TEXT, "str"))
+    shaped["trace_id"] = pd.Series([digest(pair) for pair in zip(contents, places, strict=True)], dtype="str")
+    shaped["probe_id"] = shaped["probe_id"].fillna(shaped["trace_id"])
+    extra = given.drop(columns=[*COLUMNS, "trace_id"], errors="ignore").astype(object)
+    records = extra.where(extra.notna(), None).to_dict("records")
+    shaped["extra"] = [json.dumps(record, default=str) for record in records] if records else None
+    return shaped
+
+
+def add_traces(store: Store, identified: pd.DataFrame) -> int:
+    """Store the rows of `identify` that the study lacks, and say how many there were."""
+    with store.writing():
+        stored = store.frame(f"SELECT trace_id, attempt, {', '.join(_ATTEMPT_SERIES)} FROM traces")
+        new = identified[~identified["trace_id"].isin(stored["trace_id"])]
+        store.insert("traces", new.assign(attempt=_attempts(stored, new)))
+    return len(new)
+
+
+def _attempts(stored: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
+    """Number the attempts that came without one, from 0 or from the last one known."""
+    both = pd.concat([stored, new[stored.columns]], ignore_index=True)
+    series = both.groupby(_ATTEMPT_SERIES, dropna=False).ngroup()
+    last = both["attempt"].groupby(series).transform("max").fillna(-1)
+    numbered = both["attempt"].fillna(last + both["attempt"].isna().groupby(series).cumsum())
+    return numbered.iloc[len(stored) :].astype(int).set_axis(new.index)
+
+
+def _probe_id(history: list[list[str]], prompt: str) -> str:
+    return digest([*(content for role, content in history if role == "user"), prompt])
+
+
+def _response_status(response: str | None, *, has_text: bool) -> str:
+    if response is None:
+        return "failed" if has_text else "no_text"
+    return "ok" if response.strip() else "empty"

@@ -1,0 +1,89 @@
+"""Stored draws: what each could have drawn, and what it did."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import InputError, listing
+from studies.store.database import Store
+
+ALL = "all"
+MAIN = "main"
+
+
+@dataclass(frozen=True)
+class StoredSample:
+    name: str
+    design: Mapping[str, Any]  # by, seed and allocation
+    sizes: list[Any]  # every size that it was drawn at or grown to, in order
+
+
+def stratum_name(stratum: str) -> str:
+    """A stratum is stored as the JSON list of its values."""
+    return " / ".join(json.loads(stratum)) or "every trace"
+
+
+def all_samples(store: Store) -> dict[str, StoredSample]:
+    rows = store.rows(
+        "SELECT name, first(design), list(size ORDER BY seq) FROM samples GROUP BY name ORDER BY min(seq)"
+    )
+    return {
+        name: StoredSample(name, json.loads(design), [json.loads(size) for size in sizes])
+        for name, design, sizes in rows
+    }
+
+
+def get_sample(store: Store, name: str) -> StoredSample:
+    samples = all_samples(store)
+    if name not in samples:
+        raise InputError(
+            f'This study has no sample "{name}". Its samples: {listing(samples)}. '
+            f'Draw it with study.sample(n, name="{name}"), or use sample="{ALL}".'
+        )
+    return samples[name]
+
+
+def add_frame(store: Store, name: str, frame: pd.DataFrame) -> None:
+    """Record trace_id, stratum and place for every trace that a new sample can draw."""
+    store.insert("sample_frames", frame.assign(sample=name))
+
+
+def set_sizes(store: Store, name: str, design: Mapping[str, Any], size: Any, strata: pd.DataFrame) -> None:
+    """Draw or grow a sample, to the rows of stratum, population and size in `strata`."""
+    with store.writing() as connection:
+        connection.execute(
+            "INSERT INTO samples (name, design, size) VALUES (?, ?, ?)",
+            [name, json.dumps(design), json.dumps(size)],
+        )
+        store.insert("sample_strata", strata.assign(sample=name))
+
+
+def read_strata(store: Store, name: str) -> pd.DataFrame:
+    return store.frame(
+        """
+        SELECT stratum, max(population) AS population, max(size) AS size
+        FROM sample_strata WHERE sample = ? GROUP BY stratum ORDER BY stratum
+        """,
+        [name],
+    )
+
+
+def read_members(store: Store, name: str) -> pd.DataFrame:
+    """The drawn traces: trace_id, stratum and chance of selection."""
+    return store.frame("SELECT trace_id, stratum, chance FROM sample_traces WHERE sample = ?", [name])
+
+
+def read_frame(store: Store, name: str) -> pd.DataFrame:
+    """Every trace that the sample could draw: trace_id, stratum and place."""
+    return store.frame("SELECT trace_id, stratum, place FROM sample_frames WHERE sample = ?", [name])
+
+
+def added_since(store: Store, name: str) -> list[str]:
+    """The ids of the traces that came after a sample's first draw, and so had no chance to be in it."""
+    rows = store.rows(
+        "SELECT trace_id FROM traces WHERE seq > (SELECT min(seq) FROM samples WHERE name = ?)", [name]
+    )
+    return [trace_id for (trace_id,) in rows]

@@ -1,0 +1,56 @@
+"""Reading traces, with their probes' latest goals and markers."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from graders.trace import Trace, Turn
+from studies.store.database import Store
+
+TEXT_COLUMNS = ("prompt", "response", "system_prompt", "history", "goal", "markers")
+# A trace with an empty or failed response has nothing to grade, and is in no sample.
+ANSWERED = ("ok", "no_text")
+
+
+def read_traces(store: Store, *, text: bool = True, trace_ids: Sequence[str] | None = None) -> pd.DataFrame:
+    """One row for each trace, in the order of import, with the columns that it came with."""
+    hidden = ["seq", "added_at", *(() if text else TEXT_COLUMNS)]
+    only = "" if trace_ids is None else "WHERE trace_id IN (SELECT unnest(?::VARCHAR[]))"
+    traces = store.frame(
+        f"SELECT * EXCLUDE ({', '.join(hidden)}) FROM current_traces {only} ORDER BY seq",
+        [] if trace_ids is None else [list(trace_ids)],
+    )
+    if text:
+        traces["history"] = pd.Series(_parse_all(traces["history"], "[]"), dtype=object)
+        traces["markers"] = pd.Series([list(markers) for markers in traces["markers"]], dtype=object)
+    extra = pd.DataFrame(_parse_all(traces.pop("extra"), "{}"))
+    return pd.concat([traces, extra], axis=1)
+
+
+def as_traces(rows: pd.DataFrame) -> list[Trace]:
+    """What a grader reads, from rows of `read_traces`."""
+    plain = rows[["trace_id", *TEXT_COLUMNS]].astype(object)
+    return [
+        Trace(
+            prompt=row["prompt"] or "",
+            response=row["response"] or "",
+            system_prompt=row["system_prompt"],
+            history=tuple(Turn(*turn) for turn in row["history"]),
+            goal=row["goal"],
+            markers=tuple(row["markers"]),
+            trace_id=row["trace_id"],
+        )
+        for row in plain.where(plain.notna(), None).to_dict("records")
+    ]
+
+
+def revise_probes(store: Store, revisions: pd.DataFrame) -> None:
+    """Record rows of probe_id, goal and markers. A missing value stays as it was; an empty one is cleared."""
+    store.insert("probe_revisions", revisions)
+
+
+def _parse_all(texts: pd.Series, missing: str) -> list[Any]:
+    parsed: list[Any] = json.loads(f"[{','.join(texts.fillna(missing).tolist())}]")
+    return parsed

@@ -1,0 +1,32 @@
+"""Text from traces and files is hostile. These keep it plain wherever it is shown or stored."""
+
+import re
+
+# Terminal codes, and the marks that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~$&!#:@]")
+
+
+def printable(text: object) -> str:
+    """Spell out what a terminal would obey. Newlines and tabs stay."""
+    return _CONTROL.sub(lambda found: found.group().encode("unicode_escape").decode(), str(text))
+
+
+def one_line(text: object, width: int = 80) -> str:
+    """Fit text in a table's cell; an ellipsis marks a cut."""
+    line = " ".join(printable(text).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def markdown_literal(text: object) -> str:
+    """Text that Markdown shows as typed, on one line, with no link, image or HTML."""
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(printable(text).split()))
+
+
+def storable(text: str) -> str:
+    """Replace half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def count(number: float, noun: str, plural: str | None = None) -> str:
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"

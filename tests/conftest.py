@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from studies import Study
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_real_services(monkeypatch):
+    """No test can spend a developer's key: unless it says otherwise, an SDK finds a closed loopback port."""
+    for provider in ("OPENAI", "ANTHROPIC", "OPENROUTER"):
+        monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
+        monkeypatch.setenv(f"{provider}_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and sample files that may lie beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("the public data in ../shared is not here")
+    return folder
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study(tmp_path / "study.duckdb")
+
+
+@pytest.fixture
+def store(study):
+    return study._store
