@@ -1,7 +1,34 @@
 """Statistics on arrays and frames. Each respects weights, strata and clusters, and gives an `Estimate`."""
 
-from studies.stats.estimate import Estimate
-from studies.stats.kappa import cohen_kappa
+from studies.stats.alpha import krippendorff_alpha
+from studies.stats.estimate import Coefficient, Estimate, Significance
+from studies.stats.fleiss import fleiss_kappa, gwet_ac1
+from studies.stats.intraclass import icc
+from studies.stats.kappa import cohen_kappa, confusion_matrix, label_agreement, raw_agreement
 from studies.stats.rates import mean, rate
+from studies.stats.scores import kendall, mean_absolute_error, mean_offset, pearson, spearman
+from studies.stats.significance import adjust_p_values, cochran_q, mcnemar
 
-__all__ = ["Estimate", "cohen_kappa", "mean", "rate"]
+__all__ = [
+    "Coefficient",
+    "Estimate",
+    "Significance",
+    "adjust_p_values",
+    "cochran_q",
+    "cohen_kappa",
+    "confusion_matrix",
+    "fleiss_kappa",
+    "gwet_ac1",
+    "icc",
+    "kendall",
+    "krippendorff_alpha",
+    "label_agreement",
+    "mcnemar",
+    "mean",
+    "mean_absolute_error",
+    "mean_offset",
+    "pearson",
+    "rate",
+    "raw_agreement",
+    "spearman",
+]

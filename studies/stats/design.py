@@ -11,22 +11,20 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from graders.errors import InputError
-from studies.stats.estimate import TAIL, Estimate
+from studies.stats.bootstrap import Bootstrap, units_of_clusters, units_of_items
+from studies.stats.bootstrap import Columns as Columns
+from studies.stats.estimate import NO_ITEMS, TAIL, Estimate
 from studies.stats.inputs import Codes, Floats, Mask, Values, as_numbers, group_codes
 
-Columns: TypeAlias = Any  # a row for each item: a 2-D array, dense or sparse
 Statistic: TypeAlias = Callable[[Floats], Floats]
 
 RESAMPLES = 1000
-# More clusters are dealt at random into this many groups, which bounds time and memory. The error that
-# this adds to an interval is below that of the finite number of resamples.
-MOST_UNITS = 2000
 # A smaller stratum cannot show its own variance, so such strata are pooled, which errs on the wide side.
 FEWEST_IN_STRATUM = 5
 
@@ -103,7 +101,7 @@ class Design:
     @cached_property
     def cluster_codes(self) -> Codes:
         """Each item's cluster, numbered from 0 with none skipped."""
-        return np.arange(self.n) if self.clusters is None else _renumber(self.clusters)
+        return np.arange(self.n) if self.clusters is None else renumber(self.clusters)
 
     @cached_property
     def n_clusters(self) -> int:
@@ -120,6 +118,23 @@ class Design:
         return kish(np.bincount(self.cluster_codes, self.weights))
 
     @cached_property
+    def degrees_of_freedom(self) -> float:
+        """How well the clusters tell a variance: their effective number, less one for each stratum's mean."""
+        lost = min(len(self._pooled[1]), max(self.n_clusters / FEWEST_IN_STRATUM, 1)) / self.n_clusters
+        return max(self.effective_clusters * (1 - lost), 1)
+
+    @cached_property
+    def weighted(self) -> bool:
+        return bool(self.n and np.ptp(self.weights) > 1e-12 * self.weights.max())
+
+    def effective_cases(self, columns: Columns) -> Floats:
+        """For each 0/1 column, its share of the effective n, or the clusters that hold it if fewer."""
+        by_cluster = indicators(self.cluster_codes, self.n_clusters).T.multiply(self.shares) @ columns
+        shares, squares = by_cluster.sum(axis=0), (by_cluster * by_cluster).sum(axis=0)
+        holders = np.divide(shares**2, squares, out=np.zeros(len(shares)), where=squares > 0)
+        return np.asarray(np.minimum(shares * self.effective_n, holders))
+
+    @cached_property
     def shares(self) -> Floats:
         """The weights, scaled to add up to 1."""
         return self.weights / self.weights.sum()
@@ -127,7 +142,7 @@ class Design:
     @cached_property
     def _pooled(self) -> tuple[Codes, Floats]:
         """Each item's stratum once the small ones are pooled, and the number of clusters in each."""
-        strata = _renumber(self.strata)
+        strata = renumber(self.strata)
         for _ in range(2):
             sizes = self._clusters_in(strata)
             small = sizes < FEWEST_IN_STRATUM
@@ -135,7 +150,7 @@ class Design:
                 return strata, sizes
             if small.sum() == 1:
                 small[np.argsort(sizes, kind="stable")[1]] = True
-            strata = _renumber(np.where(small[strata], len(sizes), strata))
+            strata = renumber(np.where(small[strata], len(sizes), strata))
         return strata, self._clusters_in(strata)
 
     def _clusters_in(self, strata: Codes) -> Floats:
@@ -147,7 +162,7 @@ class Design:
     def describe(self, interval: str) -> str:
         """The name of an interval's method, with the parts of the design that it respects."""
         parts = []
-        if self.n and np.ptp(self.weights) > 0:
+        if self.weighted:
             parts.append("weights")
         if self.n and np.ptp(self.strata) > 0:
             parts.append("strata")
@@ -165,11 +180,16 @@ class Design:
         by_stratum = indicators(strata, len(sizes)).T
         weighted = self.shares[:, None] * columns
         centres = (by_stratum @ weighted) / (by_stratum @ self.shares)[:, None]
-        residuals = (weighted - self.shares[:, None] * centres[strata]) * np.sqrt(sizes / (sizes - 1))[
-            strata, None
-        ]
+        residuals = weighted - self.shares[:, None] * centres[strata]
+        residuals *= np.sqrt(sizes / (sizes - 1))[strata, None]
         totals = indicators(self.cluster_codes, self.n_clusters).T @ residuals
         return np.asarray(totals.T @ totals)
+
+    def cluster_totals(self, columns: Floats) -> Floats:
+        """Each cluster's part of the columns' weighted means."""
+        return np.asarray(
+            indicators(self.cluster_codes, self.n_clusters).T @ (self.shares[:, None] * columns)
+        )
 
     def resample(self, columns: Columns, prior: Columns | None = None, prior_count: float = 2) -> Floats:
         """The columns' weighted means under a Bayesian bootstrap: a row for each resample.
@@ -179,61 +199,47 @@ class Design:
         `prior_count` items of the effective n; they keep the interval of a spotless sample open.
         Figures that are to be compared must be resampled in one call.
         """
+        bootstrap = self._bootstrap(columns) if self.clusters is None else self._cluster_bootstrap
+        means = bootstrap.means(columns)
+        return means if prior is None else self.with_prior(means, prior, prior_count)
+
+    def with_prior(self, means: Floats, prior: Columns, prior_count: float = 2, stream: int = 0) -> Floats:
+        """Add imagined items to resampled means. Each `stream` gives them other random weights."""
+        rng = np.random.default_rng([self.seed, 1, stream])
+        imagined = rng.standard_gamma(prior_count / prior.shape[0], (self.resamples, prior.shape[0]))
+        imagined /= self.effective_n
+        return np.asarray((means + imagined @ prior) / (1 + imagined.sum(axis=1, keepdims=True)))
+
+    @cached_property
+    def _cluster_bootstrap(self) -> Bootstrap:
+        return self._bootstrap(None)
+
+    def _bootstrap(self, columns: Columns) -> Bootstrap:
         rng = np.random.default_rng(self.seed)
-        strata, sizes = self._pooled
-        units, counts = self._units(columns, rng)
-        # Dirichlet weights of shape 1 give (n - 1) / (n + 1) of a mean's variance; this shape gives all.
-        smallest = np.full(len(counts), np.inf)
-        np.minimum.at(smallest, units, sizes[strata])
-        shapes = counts * np.where(smallest > 200, 1, np.maximum(1 - 2 / smallest, 0.1))
-        draws = rng.standard_gamma(shapes[:, None], (len(shapes), self.resamples)) / shapes[:, None]
-
-        cells, cell_of = np.unique(strata * len(counts) + units, return_inverse=True)
-        gather = sparse.csr_array((self.shares, (cell_of, np.arange(self.n))), (len(cells), self.n))
-        totals, cell_shares = gather @ columns, gather.sum(axis=1)
-        if sparse.issparse(totals) and totals.nnz > 0.05 * math.prod(totals.shape):
-            totals = totals.toarray()
-        ends = np.searchsorted(cells, np.arange(len(sizes) + 1) * len(counts))
-        means = np.zeros((columns.shape[1], self.resamples))
-        for rows in map(slice, ends[:-1], ends[1:]):
-            drawn = draws[cells[rows] % len(counts)] if rows.stop - rows.start < len(counts) else draws
-            means += (totals[rows].T @ drawn) * (cell_shares[rows].sum() / (cell_shares[rows] @ drawn))
-
-        if prior is not None:
-            imagined = rng.standard_gamma(prior_count / prior.shape[0], (prior.shape[0], self.resamples))
-            imagined /= self.effective_n
-            means = (means + prior.T @ imagined) / (1 + imagined.sum(axis=0))
-        return means.T
-
-    def _units(self, columns: Columns, rng: np.random.Generator) -> tuple[Codes, Floats]:
-        """What gets one random weight: each item's unit, and how many clusters each unit stands for."""
-        places = self.cluster_codes
-        if self.n_clusters == self.n:
-            # Items are known by their content, not their row, and equal ones can share a draw.
-            content = sparse.csr_array(columns) @ np.random.default_rng(0).random(columns.shape[1])
-            keys = np.stack([content, self.weights, self.strata])
-            order = np.lexsort(keys)
-            kinds = np.r_[0, np.cumsum(np.diff(keys[:, order]).any(axis=0))]
-            places = np.empty(self.n, np.intp)
-            places[order] = np.arange(self.n)
-            if kinds[-1] < MOST_UNITS:
-                return kinds[places], np.bincount(kinds).astype(float)
-        if self.n_clusters > MOST_UNITS:
-            places = rng.permutation(self.n_clusters)[places] % MOST_UNITS
-        return places, np.ones(min(self.n_clusters, MOST_UNITS))
+        if self.clusters is None:
+            units = units_of_items(columns, self.weights, self.strata, rng)
+        else:
+            units = units_of_clusters(self.cluster_codes, rng)
+        return Bootstrap(self.shares, *self._pooled, *units, self.resamples, rng)
 
     def interval(self, value: float, draws: Floats, name: str) -> Estimate:
-        """A figure with the interval that its resampled versions give."""
+        """A figure with the interval that its resampled versions give.
+
+        Where `draws` has several rows, the interval holds that of each.
+        """
         method = f"{name}; {self.describe('Bayesian bootstrap')}"
-        draws = draws[np.isfinite(draws)]
+        bare = Estimate(value, math.nan, math.nan, self.n, method)
         if self.n_clusters < 2:
-            return Estimate(value, math.nan, math.nan, self.n, method, "one cluster gives no interval")
-        low, high = np.quantile(draws, [TAIL, 1 - TAIL]) if len(draws) else (value, value)
-        if math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-12):
-            return Estimate(
-                value, math.nan, math.nan, self.n, method, "nothing varies, so there is no interval"
-            )
-        return Estimate(value, min(float(low), value), max(float(high), value), self.n, method)
+            return bare.noting("one cluster gives no interval")
+        finite = (row[np.isfinite(row)] for row in np.atleast_2d(draws))
+        ends = [np.quantile(row, [self._tail, 1 - self._tail]) for row in finite if len(row)]
+        if not ends or math.isclose(np.min(ends), np.max(ends), rel_tol=1e-9, abs_tol=1e-14):
+            return bare.noting("nothing varies, so there is no interval")
+        return replace(bare, low=min(float(np.min(ends)), value), high=max(float(np.max(ends)), value))
+
+    @cached_property
+    def _tail(self) -> float:
+        return TAIL
 
     def estimate(
         self,
@@ -244,21 +250,29 @@ class Design:
         prior: Columns | None = None,
         prior_count: float = 2,
         undefined: str = "it divides by zero here",
+        value: float | None = None,
+        limits: tuple[float, float] = (-math.inf, math.inf),
     ) -> Estimate:
         """A function of the columns' weighted means, with its interval.
 
         `statistic` finds the means on the last axis of its argument. Where it gives no finite number,
-        the estimate is NaN with the reason `undefined`.
+        the estimate is NaN with the reason `undefined`. `value` is the figure as a library computes it,
+        or exactly where `statistic` only comes close; the interval is moved to match, within `limits`.
         """
         if not self.n:
-            return Estimate.undefined("there are no items to count", n=0, method=name)
+            return Estimate.undefined(NO_ITEMS, n=0, method=name)
         with np.errstate(divide="ignore", invalid="ignore"):
-            value = float(statistic(self.means(columns)))
+            own = float(statistic(self.means(columns)))
+            value = own if value is None else float(value)
             if not math.isfinite(value):
                 return Estimate.undefined(undefined, n=self.n, method=name)
-            return self.interval(value, statistic(self.resample(columns, prior, prior_count)), name)
+            means = self.resample(columns)
+            versions = [means] if prior is None else [means, self.with_prior(means, prior, prior_count)]
+            draws = np.stack([statistic(version) for version in versions]) + (value - own)
+        return self.interval(float(np.clip(value, *limits)), np.clip(draws, *limits), name)
 
 
-def _renumber(codes: Codes) -> Codes:
+def renumber(codes: Codes) -> Codes:
+    """The same groups in the same order, with no number skipped."""
     used = np.bincount(codes) > 0
     return (np.cumsum(used) - 1)[codes]

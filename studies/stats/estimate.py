@@ -8,6 +8,7 @@ CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2
 Z = 1.959963984540054  # the normal quantile at 1 - TAIL
 FEW_CASES = 10
+NO_ITEMS = "there are no items to count"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,24 @@ class Estimate:
         )
         text = f"{self.value:.3f} ({interval}, n = {self.n:,})"
         return f"{text}; {self.reason}" if self.reason else text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coefficient(Estimate):
+    """An agreement coefficient, with the large-sample standard error that papers quote."""
+
+    standard_error: float = math.nan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Significance(Estimate):
+    """A figure with the two-sided test of whether it differs from 0."""
+
+    test_statistic: float = math.nan
+    p_value: float = math.nan
+
+    def __str__(self) -> str:
+        return super().__str__() + ("" if math.isnan(self.p_value) else f"; p = {self.p_value:.3g}")
 
 
 def few_cases(effective_cases: float, of: str) -> str | None:

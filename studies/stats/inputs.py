@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_numeric_dtype
 
 from graders.errors import InputError, listing
 from graders.scale import label_text
@@ -29,6 +30,10 @@ def as_column(values: Values, name: str) -> "pd.Series[Any]":
     return pd.Series(values if hasattr(values, "dtype") else list(values))
 
 
+def count_items(values: Values) -> int:
+    return len(as_column(values, "a"))
+
+
 def as_numbers(values: Values, name: str) -> Floats:
     """Floats, with NaN for a gap."""
     column = as_column(values, name)
@@ -42,6 +47,20 @@ def as_numbers(values: Values, name: str) -> Floats:
     if np.isinf(numbers).any():
         raise InputError(f"`{name}` holds an infinite value. Write a gap as None or NaN.")
     return numbers
+
+
+def as_raters(ratings: Values) -> list["pd.Series[Any]"]:
+    """The columns of a table that has a row for each item and a column for each rater."""
+    shape = "`ratings` is a table with a row for each item and a column for each rater"
+    try:
+        table = pd.DataFrame(ratings)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InputError(f"{shape}: a DataFrame, a 2-D array or a list of rows.") from None
+    if not len(table):
+        return [pd.Series([], dtype=float)] * max(table.shape[1], 2)
+    if table.shape[1] < 2:
+        raise InputError(f"{shape}, and needs two raters or more, but has {table.shape[1]}.")
+    return [column for _, column in table.items()]
 
 
 def check_paired(**columns: Values) -> None:
@@ -64,11 +83,11 @@ def encode(columns: Sequence[Values], labels: Values | None = None) -> tuple[lis
     Without `labels` the numbering is repeatable, but is an order only where the labels are numbers.
     """
     found = [pd.factorize(as_column(column, "labels")) for column in columns]
-    seen = {_label(value): value for _, distinct in found for value in distinct}
+    seen = {label_name(value): value for _, distinct in found for value in distinct}
     if labels is None:
         names = sorted(seen, key=(lambda name: float(seen[name])) if are_numbers(seen.values()) else None)
     else:
-        names = [_label(label) for label in labels]
+        names = [label_name(label) for label in labels]
         if isinstance(labels, str | set) or len(set(names)) < len(names):
             raise InputError(f"`labels` is a list that names each label once, in order, not {labels!r}.")
         if strays := seen.keys() - set(names):
@@ -77,15 +96,29 @@ def encode(columns: Sequence[Values], labels: Values | None = None) -> tuple[lis
                 "Add it there, or write it as a gap."
             )
     place = {name: code for code, name in enumerate(names)}
-    lookups = [np.array([*(place[_label(value)] for value in distinct), GAP]) for _, distinct in found]
+    lookups = [np.array([*(place[label_name(value)] for value in distinct), GAP]) for _, distinct in found]
     return [lookup[codes] for lookup, (codes, _) in zip(lookups, found, strict=True)], names
+
+
+def require_order(columns: Sequence[Values], labels: Values | None, purpose: str) -> None:
+    """Text labels have no order but the declared one."""
+    if labels is not None:
+        return
+    for column in columns:
+        series = as_column(column, "labels")
+        if not is_numeric_dtype(series) and not are_numbers(seen := series.dropna().unique()):
+            raise InputError(
+                f"{purpose} needs the order of the labels ({listing(sorted(map(str, seen)))}). "
+                "Give labels=[...], from lowest to highest."
+            )
 
 
 def are_numbers(values: Values) -> bool:
     return all(isinstance(value, int | float | np.number | np.bool_) for value in values)
 
 
-def _label(value: object) -> str:
+def label_name(value: object) -> str:
+    """A label as text. True, 1 and 1.0 are one label."""
     value = value.item() if isinstance(value, np.generic) else value
     return label_text(int(value) if isinstance(value, bool) else value)
 

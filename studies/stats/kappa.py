@@ -1,11 +1,32 @@
-"""Two raters' labels."""
+"""Agreement between two raters' labels."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from graders.errors import InputError
-from studies.stats.design import Design, indicators
-from studies.stats.estimate import Estimate
-from studies.stats.inputs import GAP, Floats, Values, check_paired, encode
+from studies.stats.design import Columns, Design, indicators
+from studies.stats.estimate import NO_ITEMS, Coefficient, Estimate, few_cases
+from studies.stats.inputs import (
+    Codes,
+    Floats,
+    Mask,
+    Values,
+    as_column,
+    count_items,
+    label_name,
+    require_order,
+)
+from studies.stats.pairs import LabelPairs, imagined_labels
+from studies.stats.rates import rate_in
+
+Penalty: TypeAlias = str | Sequence[Sequence[float]] | Floats | None
+
+ONE_LABEL = "the raters gave one and the same label throughout, so chance alone explains their agreement"
 
 
 def cohen_kappa(
@@ -13,33 +34,165 @@ def cohen_kappa(
     b: Values,
     *,
     labels: Values | None = None,
-    penalty: str | None = None,
+    penalty: Penalty = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Coefficient:
+    """Cohen's kappa: how far two raters agree beyond chance.
+
+    `penalty` makes distant labels count as worse disagreements: "linear", "quadratic", or a square table
+    of costs with a row for each label of `a`. `labels` gives their order, which numbers have by themselves.
+    """
+    if penalty is not None:
+        require_order([a, b], labels, "A penalty")
+    design = Design.of(count_items(a), sample_weight, strata, clusters, seed)
+    return kappa_in(LabelPairs.of(a, b, labels, design), penalty)
+
+
+def kappa_in(pairs: LabelPairs, penalty: Penalty = None) -> Coefficient:
+    design, costs = pairs.design, penalty_costs(penalty, pairs.size)
+    name = "Cohen's kappa" + penalty_words(penalty)
+    if not design.n:
+        return Coefficient.undefined(NO_ITEMS, n=0, method=name)
+    if not pairs.shares.sum(axis=1) @ costs @ pairs.shares.sum(axis=0):
+        return Coefficient.undefined(ONE_LABEL, n=design.n, method=name)
+    value = None
+    if isinstance(penalty, str | None):
+        name, value = f"{name} (scikit-learn)", _library_kappa(pairs.shares, penalty)
+    estimate = design.estimate(
+        lambda means: kappa_of(means, costs),
+        kappa_columns(pairs.first, pairs.second, costs),
+        name,
+        prior=kappa_columns(*imagined_labels(pairs.size), costs).toarray(),
+        value=value,
+        limits=(-math.inf, 1),
+    )
+    return Coefficient(**vars(estimate), standard_error=_standard_error(pairs, costs)).noting(
+        pairs.rare_labels
+    )
+
+
+def _library_kappa(shares: Floats, penalty: str | None) -> float:
+    from sklearn.metrics import cohen_kappa_score
+
+    cells = np.nonzero(shares)
+    return float(
+        cohen_kappa_score(*cells, labels=np.arange(len(shares)), weights=penalty, sample_weight=shares[cells])
+    )
+
+
+def kappa_columns(first: Codes, second: Codes, costs: Floats) -> Columns:
+    """Each item's label from either rater, and the cost of the pair."""
+    parts = [indicators(first, len(costs)), indicators(second, len(costs)), costs[first, second, None]]
+    return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+
+
+def kappa_of(means: Floats, costs: Floats) -> Floats:
+    first, second, cost = means[..., : len(costs)], means[..., len(costs) : -1], means[..., -1]
+    return np.asarray(1 - cost / ((first @ costs) * second).sum(axis=-1))
+
+
+def kappa_influence(shares: Floats, costs: Floats) -> Floats:
+    """How an item in each cell moves kappa. Its mean square is n times the large-sample variance."""
+    first, second = shares.sum(axis=1), shares.sum(axis=0)
+    by_chance, observed = first @ costs @ second, (shares * costs).sum()
+    margins = np.add.outer(costs @ second, first @ costs) - by_chance
+    return np.asarray((observed / by_chance * margins - costs) / by_chance)
+
+
+def _standard_error(pairs: LabelPairs, costs: Floats) -> float:
+    count = pairs.design.n_clusters
+    if count < 2:
+        return math.nan
+    influence = kappa_influence(pairs.shares, costs)[pairs.first, pairs.second, None]
+    return math.sqrt(pairs.design.covariance(influence)[0, 0] * (count - 1) / count)
+
+
+def penalty_costs(penalty: Penalty, size: int) -> Floats:
+    """The cost of each pair of labels."""
+    steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size))).astype(float)
+    if penalty is None:
+        return np.sign(steps)
+    expected = f'`penalty` is "linear", "quadratic" or a {size} by {size} table of costs from 0 up'
+    if isinstance(penalty, str):
+        if penalty not in ("linear", "quadratic"):
+            raise InputError(f"{expected}, not {penalty!r}.")
+        return steps if penalty == "linear" else steps**2
+    try:
+        costs = np.asarray(penalty, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{expected}.") from None
+    if costs.shape != steps.shape or not (np.isfinite(costs) & (costs >= 0)).all() or costs.diagonal().any():
+        raise InputError(f"{expected}, with 0 on its diagonal.")
+    return costs
+
+
+def penalty_words(penalty: Penalty) -> str:
+    return "" if penalty is None else f", {penalty if isinstance(penalty, str) else 'given'} penalty"
+
+
+def raw_agreement(
+    a: Values,
+    b: Values,
+    *,
     sample_weight: Values | None = None,
     strata: Values | None = None,
     clusters: Values | None = None,
     seed: int = 0,
 ) -> Estimate:
-    """Cohen's kappa."""
-    check_paired(a=a, b=b)
-    (first, second), names = encode([a, b], labels)
-    design, kept = Design.of(len(first), sample_weight, strata, clusters, seed).observed(
-        (first != GAP) & (second != GAP)
-    )
-    size = len(names)
-    steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
-    if penalty not in (None, "linear", "quadratic"):
-        raise InputError(f'`penalty` is "linear" or "quadratic", not {penalty!r}.')
-    costs = {None: steps > 0, "linear": steps, "quadratic": steps**2}[penalty]
+    """The share of items on which two raters give the same label."""
+    design = Design.of(count_items(a), sample_weight, strata, clusters, seed)
+    return raw_agreement_in(LabelPairs.of(a, b, None, design))
 
-    def kappa(shares: Floats) -> Floats:
-        table = shares.reshape(*shares.shape[:-1], size, size)
-        by_chance = ((table.sum(-1) @ costs) * table.sum(-2)).sum(-1)
-        return np.asarray(1 - (table * costs).sum((-1, -2)) / by_chance)
 
-    return design.estimate(
-        kappa,
-        indicators(first[kept] * size + second[kept], size**2),
-        "Cohen's kappa",
-        prior=np.eye(size**2),
-        undefined="both raters gave one and the same label throughout",
+def raw_agreement_in(pairs: LabelPairs) -> Estimate:
+    same = (pairs.first == pairs.second).astype(float)
+    return rate_in(pairs.design, same, "raw agreement", cases_of=("disagreement", "agreement"))
+
+
+def label_agreement(
+    a: Values,
+    b: Values,
+    label: object,
+    *,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Where one rater gives `label`, the chance that the other does too (specific agreement, or F1)."""
+    design = Design.of(count_items(a), sample_weight, strata, clusters, seed)
+    return label_agreement_in(LabelPairs.of(a, b, None, design), label_name(label))
+
+
+def label_agreement_in(pairs: LabelPairs, label: str) -> Estimate:
+    name = f"specific agreement on {label}"
+    code = pairs.labels.index(label) if label in pairs.labels else pairs.size
+    cases = ((pairs.first == code).astype(float) + (pairs.second == code)) / 2
+    if not cases.any():
+        return Estimate.undefined(f"neither rater gave {label}", n=pairs.design.n, method=name)
+    estimate = pairs.design.estimate(
+        lambda means: means[..., 0] / means[..., 1],
+        np.column_stack([cases == 1, cases]),
+        name,
+        prior=np.array([[0, 0], [0, 0.5], [0, 0.5], [1, 1]]),
     )
+    return estimate.noting(few_cases(pairs.design.effective_cases(cases[:, None])[0], label))
+
+
+def confusion_matrix(
+    a: Values, b: Values, *, labels: Values | None = None, sample_weight: Values | None = None
+) -> pd.DataFrame:
+    """The number of items, or their total weight, for each label of `a` (rows) and of `b` (columns)."""
+    design = Design.of(count_items(a), sample_weight)
+    pairs = LabelPairs.of(a, b, labels, Design.of(design.n))
+    weights = None if sample_weight is None else design.weights[_both_given(a, b)]
+    return pd.DataFrame(
+        pairs.tally(weights), pd.Index(pairs.labels, name="a"), pd.Index(pairs.labels, name="b")
+    )
+
+
+def _both_given(a: Values, b: Values) -> Mask:
+    return as_column(a, "a").notna().to_numpy() & as_column(b, "b").notna().to_numpy()

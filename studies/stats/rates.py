@@ -6,7 +6,7 @@ import numpy as np
 
 from graders.errors import InputError, listing
 from studies.stats.design import Design
-from studies.stats.estimate import Estimate, Z, few_cases
+from studies.stats.estimate import NO_ITEMS, Estimate, Z, few_cases
 from studies.stats.inputs import Floats, Values, as_numbers
 
 
@@ -36,21 +36,26 @@ def rate(
     return rate_in(design, numbers[kept])
 
 
-def rate_in(design: Design, outcomes: Floats, name: str = "rate") -> Estimate:
-    """`rate`, for outcomes with no gaps under a design that is already made."""
+def rate_in(
+    design: Design,
+    outcomes: Floats,
+    name: str = "rate",
+    cases_of: tuple[str, str] = ("the rarer outcome", "the rarer outcome"),
+) -> Estimate:
+    """`rate`, for outcomes with no gaps under a design that is already made. `cases_of` names 0 and 1."""
     if not design.n:
-        return Estimate.undefined("there are no items to count", n=0, method=name)
+        return Estimate.undefined(NO_ITEMS, n=0, method=name)
     outcomes = outcomes.astype(float)
     share = float(outcomes[0] if np.ptp(outcomes) == 0 else design.means(outcomes))
     size = _effective_size(design, outcomes, share)
     method = f"{name}; {design.describe('Wilson interval')}"
     estimate = Estimate(share, *wilson(share, size), design.n, method)
-    return estimate.noting(few_cases(min(share, 1 - share) * size, "the rarer outcome"))
+    return estimate.noting(few_cases(min(share, 1 - share) * size, cases_of[share < 0.5]))
 
 
 def _effective_size(design: Design, outcomes: Floats, share: float) -> float:
     """How many independent 0/1 outcomes would be as precise."""
-    if design.n_clusters == design.n and np.ptp(design.weights) == 0 and np.isin(outcomes, (0, 1)).all():
+    if design.n_clusters == design.n and not design.weighted and np.isin(outcomes, (0, 1)).all():
         return design.n
     if design.n_clusters < 2 or np.ptp(outcomes) == 0:
         # Nothing shows how alike a cluster's items are, so each cluster counts once.

@@ -1,0 +1,229 @@
+"""Krippendorff's alpha, with gaps, at any number of items and of different values."""
+
+import itertools
+import math
+
+import numpy as np
+from scipy import sparse
+
+from graders.errors import InputError, listing
+from studies.stats.design import Columns, Design, Statistic
+from studies.stats.estimate import Estimate
+from studies.stats.inputs import GAP, Codes, Floats, Values, are_numbers, as_raters, require_order
+from studies.stats.pairs import imagined_labels, imagined_scores, poles, rare_labels
+from studies.stats.ranks import midranks, rank
+from studies.stats.ratings import NO_PAIRS, imagined_ratings, label_counts, label_matrix, score_matrix
+
+LEVELS = ("nominal", "ordinal", "interval", "ratio")
+# The krippendorff package holds items x values x values numbers, several times over.
+_LIBRARY_CELLS = 1_000_000
+
+
+def krippendorff_alpha(
+    ratings: Values,
+    *,
+    level: str = "nominal",
+    labels: Values | None = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Krippendorff's alpha. `ratings` has a row for each item and a column for each rater or repeat.
+
+    `level` is "nominal", "ordinal", "interval" or "ratio". Above the nominal level, text labels need
+    their order in `labels`, and count as 0, 1, 2 and so on. Items with under two ratings are left out.
+    """
+    if level not in LEVELS:
+        raise InputError(f"`level` is one of {listing(LEVELS)}, not {level!r}.")
+    if level != "nominal":
+        require_order(as_raters(ratings), labels, f"Alpha at the {level} level")
+    names = None
+    if level == "nominal" or labels is not None:
+        codes, names = label_matrix(ratings, labels)
+        as_given = level in ("interval", "ratio") and labels is not None and are_numbers(labels)
+        values = np.array([*(names if as_given else range(len(names))), math.nan], float)[codes]
+    else:
+        values = score_matrix(ratings)
+    design = Design.of(len(values), sample_weight, strata, clusters, seed)
+    return alpha_in(design, values, level, names if level in ("nominal", "ordinal") else None)
+
+
+def alpha_in(design: Design, values: Floats, level: str, labels: list[str] | None = None) -> Estimate:
+    """Alpha for a matrix with NaN for gaps. Its values are places in `labels` where those are given."""
+    name = f"Krippendorff's alpha, {level}"
+    if level == "ratio" and (values < 0).any():
+        raise InputError('The ratio level needs values from 0 up. Use level="interval".')
+    design, kept = design.observed((~np.isnan(values)).sum(axis=1) > 1)
+    values = values if kept.all() else values[kept]
+    if not design.n:
+        return Estimate.undefined(NO_PAIRS, n=0, method=name)
+    if np.nanmin(values) == np.nanmax(values):
+        reason = "every rating is the same, so chance alone explains the agreement"
+        return Estimate.undefined(reason, n=design.n, method=name)
+
+    ratings = _Ratings(design, values)
+    statistic, columns, prior, exact = getattr(ratings, level)()
+    if (from_library := ratings.library_alpha(level)) is not None:
+        name, exact = f"{name} (krippendorff)", from_library
+    estimate = design.estimate(statistic, columns, name, prior=prior, value=exact, limits=(-math.inf, 1))
+    if labels is None:
+        return estimate
+    cases = label_counts(ratings.codes(), len(labels)).multiply(1 / ratings.given[:, None])
+    return estimate.noting(rare_labels(design, cases, labels))
+
+
+# The statistic, its columns, their imagined rows, and the exact value where the statistic only comes close.
+_Recipe = tuple[Statistic, Columns, Columns, float | None]
+
+
+class _Ratings:
+    """Alpha is 1 less the ratio of the distance between ratings of one item to that between any two."""
+
+    def __init__(self, design: Design, values: Floats) -> None:
+        self.design, self.values = design, values
+        self.present = ~np.isnan(values)
+        self.given = self.present.sum(axis=1)
+        typical = float(design.means(self.given))
+        self.raters = round(typical + 1e-9)
+        # Two ratings taken by chance are never the same one.
+        self.correction = 1 - 1 / (design.effective_n * typical)
+
+    def codes(self) -> Codes:
+        return np.where(self.present, self.values, GAP).astype(np.intp)
+
+    def flat(self) -> tuple[Floats, Floats]:
+        """Every rating, and its weight."""
+        return self.values[self.present], np.repeat(self.design.shares, self.given)
+
+    def spread(self, flat: Floats | Codes, gap: float) -> Floats:
+        """The way back from `flat`."""
+        matrix = np.full(self.values.shape, gap)
+        matrix[self.present] = flat
+        return matrix
+
+    def alpha(self, within: Floats, between: Floats) -> Floats:
+        return 1 - self.correction * within / between
+
+    def library_alpha(self, level: str) -> float | None:
+        if self.design.weighted or self.design.n * 4 > _LIBRARY_CELLS:
+            return None
+        domain, codes = np.unique(self.values[self.present], return_inverse=True)
+        if self.design.n * len(domain) ** 2 > _LIBRARY_CELLS:
+            return None
+        import krippendorff
+
+        counts = label_counts(self.spread(codes, GAP).astype(np.intp), len(domain)).toarray().astype(int)
+        return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=level))
+
+    def nominal(self) -> _Recipe:
+        size = int(np.nanmax(self.values)) + 1
+
+        def columns(codes: Codes) -> Columns:
+            counts = label_counts(codes, size)
+            given = counts.sum(axis=1)
+            differing = (given**2 - (counts * counts).sum(axis=1)) / (given - 1)
+            return sparse.hstack([sparse.csr_array(differing[:, None]), counts], format="csr")
+
+        def alpha(means: Floats) -> Floats:
+            given = means[..., 1:].sum(axis=-1)
+            return self.alpha(means[..., 0], given - (means[..., 1:] ** 2).sum(axis=-1) / given)
+
+        imagined = imagined_ratings(*imagined_labels(size), self.raters).astype(np.intp)
+        return alpha, columns(self.codes()), columns(imagined).toarray(), None
+
+    def interval(self) -> _Recipe:
+        ends = poles(*self.flat())
+        centre = ends.mean()
+        imagined = imagined_ratings(*imagined_scores(ends, ends), self.raters)
+        return self._from_moments, _moments(self.values - centre), _moments(imagined - centre), None
+
+    def _from_moments(self, means: Floats) -> Floats:
+        given, total, squares, within = np.moveaxis(means, -1, 0)
+        return self.alpha(within, squares - total**2 / given)
+
+    def ordinal(self) -> _Recipe:
+        """The ordinal distance is the interval distance between midranks."""
+        ranks, steps = rank(*self.flat())
+        exact = float(self._from_moments(self.design.means(_moments(self.spread(ranks, math.nan)))))
+        size = int(steps.max()) + 1
+
+        def alpha(means: Floats) -> Floats:
+            pairs = means.reshape(*means.shape[:-1], size, size)
+            counts = pairs.sum(axis=-1)
+            centred = midranks(counts) - counts.sum(axis=-1, keepdims=True) / 2
+            squares = (counts * centred**2).sum(axis=-1)
+            return self.alpha(squares - np.einsum("...c,...ck,...k->...", centred, pairs, centred), squares)
+
+        ends = poles(steps.astype(float), self.flat()[1]).round()
+        imagined = imagined_ratings(*imagined_scores(ends, ends), self.raters)
+        columns, prior = (
+            _coincidences(part.astype(np.intp), size) for part in (self.spread(steps, GAP), imagined)
+        )
+        return alpha, columns, prior.toarray(), exact
+
+    def ratio(self) -> _Recipe:
+        flat, weights = self.flat()
+        _, steps = rank(flat, weights)
+        typical = np.bincount(steps, weights * flat) / np.bincount(steps, weights)
+        distances = _ratio_distance(typical[:, None], typical)
+
+        def within(values: Floats) -> Floats:
+            total = sum(np.nan_to_num(_ratio_distance(*two)) for two in itertools.combinations(values.T, 2))
+            return np.asarray(2 * total / ((~np.isnan(values)).sum(axis=1) - 1))
+
+        def columns(values: Floats, codes: Floats) -> Columns:
+            counts = label_counts(codes.astype(np.intp), len(typical))
+            return sparse.hstack([sparse.csr_array(within(values)[:, None]), counts], format="csr")
+
+        def alpha(means: Floats) -> Floats:
+            counts = means[..., 1:]
+            return self.alpha(
+                means[..., 0], ((counts @ distances) * counts).sum(axis=-1) / counts.sum(axis=-1)
+            )
+
+        ends = poles(steps.astype(float), weights).round()
+        imagined = imagined_ratings(*imagined_scores(ends, ends), self.raters).astype(np.intp)
+        real = columns(self.values, self.spread(steps, GAP))
+        exact = self.alpha(self.design.means(real)[0], _total_ratio_distance(flat, weights) / weights.sum())
+        return alpha, real, columns(typical[imagined], imagined.astype(float)).toarray(), float(exact)
+
+
+def _moments(values: Floats) -> Floats:
+    """Each item's number of ratings, their sum, their sum of squares, and their spread."""
+    present = ~np.isnan(values)
+    filled = np.where(present, values, 0)
+    given, total, squares = present.sum(axis=1), filled.sum(axis=1), np.einsum("ir,ir->i", filled, filled)
+    return np.column_stack([given, total, squares, np.maximum(given * squares - total**2, 0) / (given - 1)])
+
+
+def _coincidences(codes: Codes, size: int) -> Columns:
+    """Each item's part of the coincidence matrix, flattened."""
+    counts = label_counts(codes, size)
+    shares = sparse.csc_array(counts.multiply(1 / (counts.sum(axis=1) - 1)[:, None]))
+    rows = []
+    for code in range(size):
+        own = shares[:, [code]]
+        itself = own @ sparse.eye_array(1, size, k=code)
+        rows.append(sparse.csr_array(sparse.diags_array(own.toarray().ravel()) @ counts - itself))
+    return sparse.hstack(rows, format="csr")
+
+
+def _ratio_distance(x: Floats, y: Floats) -> Floats:
+    return np.asarray(((x - y) / np.where(x + y == 0, 1, x + y)) ** 2)
+
+
+def _total_ratio_distance(values: Floats, weights: Floats) -> float:
+    """The weighted sum of the ratio distance over all pairs, without forming the pairs.
+
+    1 / (x + y)^2 is the integral of t exp(-tx) exp(-ty) over t, which turns the sum into an integral of
+    variances. The trapezium rule on log t gives it to about ten digits.
+    """
+    values, codes = np.unique(values / values.max(), return_inverse=True)
+    weights = np.bincount(codes, weights)
+    step, total = 0.3, 0.0
+    for t in np.exp(np.arange(-13, math.log(30 / values[values > 0].min()), step)):
+        tilted = weights * np.exp(-t * values)
+        mass = tilted.sum()
+        total += 2 * mass * (tilted @ (t * (values - tilted @ values / mass)) ** 2)
+    return step * total

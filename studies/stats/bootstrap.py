@@ -1,0 +1,90 @@
+"""A Bayesian bootstrap on clusters, in which each stratum is rescaled to its size."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from studies.stats.inputs import Codes, Floats
+
+Columns: TypeAlias = Any  # a row for each item: a 2-D array, dense or sparse
+
+# More clusters are dealt at random into this many groups, which bounds time and memory. The error that
+# this adds to an interval is below that of the finite number of resamples.
+MOST_UNITS = 2000
+_ROWS_AT_ONCE = 2000
+
+
+class Bootstrap:
+    """A set of random weightings of the items. The items of one unit share their random factor."""
+
+    def __init__(
+        self,
+        shares: Floats,
+        strata: Codes,
+        clusters_in_stratum: Floats,
+        units: Codes,
+        clusters_in_unit: Floats,
+        resamples: int,
+        rng: np.random.Generator,
+    ) -> None:
+        # Dirichlet weights of shape 1 give (n - 1) / (n + 1) of the variance of a mean of n clusters;
+        # shape 1 - 2 / n gives all of it. Shape 1 is far quicker to draw, so large strata keep it.
+        fewest = np.full(len(clusters_in_unit), np.inf)
+        np.minimum.at(fewest, units, clusters_in_stratum[strata])
+        shapes = (clusters_in_unit * np.where(fewest > 200, 1, np.maximum(1 - 2 / fewest, 0.1)))[:, None]
+        self._factors = rng.standard_gamma(shapes, (len(shapes), resamples))
+        self._factors /= shapes
+
+        # A cell is a unit's part of one stratum.
+        cells, cell_of = np.unique(strata * len(shapes) + units, return_inverse=True)
+        self._cell_strata, self._cell_units = np.divmod(cells, len(shapes))
+        self._gather = sparse.csr_array((shares, (cell_of, np.arange(len(shares)))))
+        sizes = sparse.csr_array((shares, (strata, units)))
+        self._rescale = sizes.sum(axis=1)[:, None] / self._weigh(sizes)
+
+    def means(self, columns: Columns) -> Floats:
+        """The columns' weighted means: a row for each weighting."""
+        n_strata, resamples = self._rescale.shape
+        totals = sparse.coo_array(self._gather @ columns)
+        rows = totals.col.astype(np.intp) * n_strata + self._cell_strata[totals.row]
+        shape = (columns.shape[1] * n_strata, len(self._factors))
+        stacked = sparse.csr_array((totals.data, (rows, self._cell_units[totals.row])), shape)
+        step = max(_ROWS_AT_ONCE // n_strata, 1) * n_strata
+        parts = []
+        for start in range(0, shape[0], step):
+            by_stratum = self._weigh(stacked[start : start + step]).reshape(-1, n_strata, resamples)
+            parts.append(np.einsum("csr,sr->cr", by_stratum, self._rescale))
+        return np.concatenate(parts).T
+
+    def _weigh(self, totals: Columns) -> Floats:
+        dense_is_quicker = totals.nnz > 0.1 * math.prod(totals.shape)
+        return np.asarray((totals.toarray() if dense_is_quicker else totals) @ self._factors)
+
+
+def units_of_clusters(clusters: Codes, rng: np.random.Generator) -> tuple[Codes, Floats]:
+    """Each item's unit, and how many independent draws each unit's factor stands for."""
+    count = int(clusters.max()) + 1
+    if count > MOST_UNITS:
+        clusters = rng.permutation(count)[clusters] % MOST_UNITS
+    return clusters, np.ones(min(count, MOST_UNITS))
+
+
+def units_of_items(
+    columns: Columns, weights: Floats, strata: Codes, rng: np.random.Generator
+) -> tuple[Codes, Floats]:
+    """The same for items in no clusters. They are known by their content, so their order does not matter.
+
+    Equal items share one draw, since a sum of gamma variables is a gamma variable.
+    """
+    mixture = np.random.default_rng(0).random(columns.shape[1])
+    content = columns @ mixture if sparse.issparse(columns) else sum(map(np.multiply, columns.T, mixture))
+    keys = np.stack([content, weights, strata])
+    order = np.lexsort(keys)
+    kinds = np.r_[0, np.cumsum(np.diff(keys[:, order]).any(axis=0))]
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    if kinds[-1] < MOST_UNITS:
+        return kinds[places], np.bincount(kinds).astype(float)
+    return units_of_clusters(places, rng)

@@ -1,0 +1,129 @@
+"""Fleiss' kappa and Gwet's AC1. They share their observed agreement, and differ in what chance explains."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from studies.stats.design import Columns, Design
+from studies.stats.estimate import Coefficient
+from studies.stats.inputs import GAP, Codes, Floats, Values, as_raters, count_items, require_order
+from studies.stats.kappa import ONE_LABEL, Penalty, penalty_costs, penalty_words
+from studies.stats.pairs import LabelPairs, imagined_labels, rare_labels
+from studies.stats.ratings import NO_PAIRS, imagined_ratings, label_counts, label_matrix
+
+
+def fleiss_kappa(
+    ratings: Values,
+    *,
+    labels: Values | None = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Coefficient:
+    """Fleiss' kappa. `ratings` has a row for each item and a column for each rater.
+
+    Gaps are allowed, as in Gwet's form of it: an item with one rating counts toward the labels' shares.
+    """
+    codes, names = label_matrix(ratings, labels)
+    return fleiss_in(Design.of(len(codes), sample_weight, strata, clusters, seed), codes, names)
+
+
+def fleiss_in(design: Design, codes: Codes, labels: list[str]) -> Coefficient:
+    name = "Fleiss' kappa"
+    if (
+        len(np.unique(codes[design.weights > 0], sorted=False)) - (codes[design.weights > 0] == GAP).any()
+        == 1
+    ):
+        return Coefficient.undefined(ONE_LABEL, n=design.n, method=name)
+    return _coefficient(design, codes, labels, np.eye(len(labels)), lambda shares: shares, name)
+
+
+def gwet_ac1(
+    a: Values,
+    b: Values | None = None,
+    *,
+    labels: Values | None = None,
+    penalty: Penalty = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Coefficient:
+    """Gwet's AC1, which stays high where raters agree and one label is nearly all; AC2 with a `penalty`.
+
+    Give two raters' labels, or `a` alone as a table with a column for each rater. The figure depends on
+    how many labels the scale has, so give `labels` where some were never used.
+    """
+    if penalty is not None:
+        require_order(as_raters(a) if b is None else [a, b], labels, "A penalty")
+    if b is None:
+        codes, names = label_matrix(a, labels)
+        return ac1_in(Design.of(len(codes), sample_weight, strata, clusters, seed), codes, names, penalty)
+    pairs = LabelPairs.of(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
+    return ac1_in(pairs.design, np.column_stack([pairs.first, pairs.second]), pairs.labels, penalty)
+
+
+def ac1_in(design: Design, codes: Codes, labels: list[str], penalty: Penalty = None) -> Coefficient:
+    name = "Gwet's AC1" if penalty is None else f"Gwet's AC2{penalty_words(penalty)}"
+    size, costs = len(labels), penalty_costs(penalty, len(labels))
+    if not costs.any():
+        reason = "only one label is known; give the scale's others in `labels`" if size else NO_PAIRS
+        return Coefficient.undefined(reason, n=design.n if size else 0, method=name)
+    credit = 1 - costs / costs.max()
+    scale = credit.sum() / (size * (size - 1))
+    return _coefficient(design, codes, labels, credit, lambda shares: scale * (1 - shares), name)
+
+
+def _coefficient(
+    design: Design,
+    codes: Codes,
+    labels: list[str],
+    credit: Floats,
+    chance: Callable[[Floats], Floats],
+    name: str,
+) -> Coefficient:
+    """`chance` takes the labels' shares, and gives the agreement by chance of a rating of each label."""
+    design, kept = design.observed((codes != GAP).any(axis=1))
+    codes = codes[kept]
+    if not ((codes != GAP).sum(axis=1) > 1).any():
+        return Coefficient.undefined(NO_PAIRS, n=0, method=name)
+
+    def coefficient(means: Floats) -> Floats:
+        shares = means[..., 2:]
+        by_chance = (shares * chance(shares)).sum(axis=-1)
+        return np.asarray((means[..., 0] / means[..., 1] - by_chance) / (1 - by_chance))
+
+    columns = _columns(codes, credit)
+    imagined = imagined_ratings(*imagined_labels(len(labels)), codes.shape[1]).astype(np.intp)
+    prior = _columns(imagined, credit).toarray()
+    estimate = design.estimate(coefficient, columns, name, prior=prior, limits=(-math.inf, 1))
+    error = _standard_error(design, columns, chance, estimate.value)
+    return Coefficient(**vars(estimate), standard_error=error).noting(
+        rare_labels(design, columns[:, 2:], labels)
+    )
+
+
+def _columns(codes: Codes, credit: Floats) -> Columns:
+    """Each item's agreement among its pairs of raters, whether it has a pair, and its labels' shares."""
+    counts = label_counts(codes, len(credit))
+    given = counts.sum(axis=1)
+    agreeing = ((counts @ sparse.csr_array(credit)) * counts).sum(axis=1) - given
+    paired = np.column_stack([agreeing / np.maximum(given * (given - 1), 1), given > 1])
+    return sparse.hstack([sparse.csr_array(paired), counts.multiply(1 / given[:, None])], format="csr")
+
+
+def _standard_error(
+    design: Design, columns: Columns, chance: Callable[[Floats], Floats], value: float
+) -> float:
+    """Gwet's linearisation."""
+    if design.n_clusters < 2:
+        return math.nan
+    means = design.means(columns)
+    agreement, paired = columns[:, :2].toarray().T
+    by_chance = means[2:] @ chance(means[2:])
+    own_chance = columns[:, 2:] @ chance(means[2:])
+    influence = (agreement - by_chance * paired) / means[1] - 2 * (1 - value) * (own_chance - by_chance)
+    return math.sqrt(design.covariance(influence[:, None])[0, 0]) / float(1 - by_chance)

@@ -1,0 +1,100 @@
+"""Two raters' verdicts on the same items, with the gaps dropped."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from graders.errors import InputError, listing
+from studies.stats.design import Columns, Design, indicators
+from studies.stats.estimate import FEW_CASES, few_cases
+from studies.stats.inputs import GAP, Codes, Floats, Values, as_numbers, check_paired, encode
+
+MOST_LABELS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class LabelPairs:
+    """Each item's two labels, as places in `labels`."""
+
+    design: Design
+    first: Codes
+    second: Codes
+    labels: list[str]
+
+    @classmethod
+    def of(cls, a: Values, b: Values, labels: Values | None, design: Design) -> Self:
+        check_paired(a=a, b=b)
+        (first, second), names = encode([a, b], labels)
+        check_label_count(names)
+        design, kept = design.observed((first != GAP) & (second != GAP))
+        return cls(design, first[kept], second[kept], names)
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The weighted confusion matrix, adding up to 1; the first rater's labels are its rows."""
+        return self.tally(self.design.shares)
+
+    def tally(self, weights: Floats | None = None) -> Floats:
+        cells = np.bincount(self.first * self.size + self.second, weights, self.size**2)
+        return cells.reshape(self.size, self.size)  # type: ignore[return-value]
+
+    @cached_property
+    def rare_labels(self) -> str | None:
+        cases = (indicators(self.first, self.size) + indicators(self.second, self.size)) / 2
+        return rare_labels(self.design, cases, self.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class ScorePairs:
+    """Each item's two scores."""
+
+    design: Design
+    first: Floats
+    second: Floats
+
+    @classmethod
+    def of(cls, a: Values, b: Values, design: Design) -> Self:
+        check_paired(a=a, b=b)
+        first, second = as_numbers(a, "a"), as_numbers(b, "b")
+        design, kept = design.observed(~np.isnan(first) & ~np.isnan(second))
+        return cls(design, first[kept], second[kept])
+
+
+def check_label_count(labels: list[str]) -> None:
+    if len(labels) > MOST_LABELS:
+        raise InputError(
+            f"There are {len(labels):,} different labels ({listing(labels, 3)}). If they are scores, use a "
+            "statistic for scores, such as icc() or spearman()."
+        )
+
+
+def rare_labels(design: Design, cases: Columns, labels: list[str]) -> str | None:
+    """The mark for labels that occur, but rarely. `cases` has each item's share of each label."""
+    counts = design.effective_cases(cases)
+    rare = [label for label, count in zip(labels, counts, strict=True) if 0 < count < FEW_CASES - 1e-9]
+    return few_cases(0, listing(rare, 5)) if rare else None
+
+
+def imagined_labels(size: int) -> tuple[Codes, Codes]:
+    """An imagined pair for each cell of the table, or for a grid of cells where labels are many."""
+    grid = np.linspace(0, size - 1, min(size, 6)).round().astype(np.intp)
+    return np.repeat(grid, len(grid)), np.tile(grid, len(grid))
+
+
+def poles(values: Floats, weights: Floats) -> Floats:
+    """A typical low and a typical high value, at which to imagine scores. For 0/1 data they are 0 and 1."""
+    high = values > np.clip(np.average(values, weights=weights), values.min(), values.max())
+    if not high.any():
+        return np.array([values.min(), values.max()])
+    return np.array([np.average(values[side], weights=weights[side]) for side in (~high, high)])
+
+
+def imagined_scores(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """The four pairings of two raters' poles."""
+    return np.repeat(first, 2), np.tile(second, 2)

@@ -1,0 +1,232 @@
+"""Two raters' scores: how they move together, and how far apart they lie."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtr
+
+from studies.stats.design import Design, indicators
+from studies.stats.estimate import NO_ITEMS, Estimate, Significance
+from studies.stats.inputs import (
+    GAP,
+    Floats,
+    Values,
+    are_numbers,
+    as_column,
+    check_paired,
+    count_items,
+    encode,
+    label_name,
+    require_order,
+)
+from studies.stats.pairs import ScorePairs, imagined_scores, poles
+from studies.stats.ranks import midranks, rank
+
+
+def pearson(
+    a: Values,
+    b: Values,
+    *,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Pearson's correlation."""
+    return pearson_in(ScorePairs.of(a, b, Design.of(count_items(a), sample_weight, strata, clusters, seed)))
+
+
+def spearman(
+    a: Values,
+    b: Values,
+    *,
+    labels: Values | None = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Spearman's rank correlation. Either rater may give labels, whose order is `labels`."""
+    return spearman_in(
+        _ordered(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
+    )
+
+
+def kendall(
+    a: Values,
+    b: Values,
+    *,
+    labels: Values | None = None,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """Kendall's tau-b. Either rater may give labels, whose order is `labels`."""
+    return kendall_in(
+        _ordered(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
+    )
+
+
+def mean_offset(
+    a: Values,
+    b: Values,
+    *,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Significance:
+    """The mean of `a` less `b`, with the paired t test."""
+    return offset_in(ScorePairs.of(a, b, Design.of(count_items(a), sample_weight, strata, clusters, seed)))
+
+
+def mean_absolute_error(
+    a: Values,
+    b: Values,
+    *,
+    sample_weight: Values | None = None,
+    strata: Values | None = None,
+    clusters: Values | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """The mean distance between two raters' scores."""
+    return error_in(ScorePairs.of(a, b, Design.of(count_items(a), sample_weight, strata, clusters, seed)))
+
+
+def _ordered(a: Values, b: Values, labels: Values | None, design: Design) -> ScorePairs:
+    check_paired(a=a, b=b)
+    return ScorePairs.of(_places(a, labels), _places(b, labels), design)
+
+
+def _places(values: Values, labels: Values | None) -> Values:
+    """Labels as their places in the order; scores as they are."""
+    require_order([values], labels, "A rank correlation")
+    if labels is None:
+        return np.asarray(as_column(values, "a"))
+    seen = as_column(values, "a").dropna().unique()
+    if are_numbers(seen) and not set(map(label_name, seen)) <= set(map(label_name, labels)):
+        return np.asarray(as_column(values, "a"))
+    (codes,), _ = encode([values], labels)
+    return np.where(codes == GAP, math.nan, codes)
+
+
+def _no_correlation(pairs: ScorePairs, name: str) -> Estimate | None:
+    if not pairs.design.n:
+        return Estimate.undefined(NO_ITEMS, n=0, method=name)
+    if np.ptp(pairs.first) == 0 or np.ptp(pairs.second) == 0:
+        return Estimate.undefined("a rater gave the same value throughout", n=pairs.design.n, method=name)
+    return None
+
+
+def moment_columns(x: Floats, y: Floats) -> Floats:
+    return np.column_stack([x, y, x * x, y * y, x * y])
+
+
+def correlation_of(means: Floats) -> Floats:
+    x, y, xx, yy, xy = np.moveaxis(means, -1, 0)
+    return np.asarray((xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y)))
+
+
+def pearson_in(pairs: ScorePairs) -> Estimate:
+    from scipy.stats import pearsonr
+
+    design, name, value = pairs.design, "Pearson's r", None
+    if undefined := _no_correlation(pairs, name):
+        return undefined
+    x, y = (scores - design.means(scores) for scores in (pairs.first, pairs.second))
+    if not design.weighted:
+        name, value = f"{name} (SciPy)", pearsonr(x, y).statistic
+    prior = moment_columns(*imagined_scores(poles(x, design.shares), poles(y, design.shares)))
+    return design.estimate(
+        correlation_of, moment_columns(x, y), name, prior=prior, value=value, limits=(-1, 1)
+    )
+
+
+def spearman_in(pairs: ScorePairs) -> Estimate:
+    from scipy.stats import spearmanr
+
+    design, name = pairs.design, "Spearman's rho"
+    if undefined := _no_correlation(pairs, name):
+        return undefined
+    grid = RankGrid(pairs)
+    if design.weighted:
+        value = float(correlation_of(design.means(moment_columns(*grid.ranks))))
+    else:
+        name, value = f"{name} (SciPy)", spearmanr(pairs.first, pairs.second).statistic
+    return design.estimate(grid.spearman, grid.columns, name, prior=grid.prior, value=value, limits=(-1, 1))
+
+
+def kendall_in(pairs: ScorePairs) -> Estimate:
+    from scipy.stats import kendalltau, weightedtau
+
+    design, name = pairs.design, "Kendall's tau-b (SciPy)"
+    if undefined := _no_correlation(pairs, name):
+        return undefined
+    if design.weighted:
+        # Equal pairs are tied both ways, so they can be merged first.
+        points, codes = np.unique(pairs.first + 1j * pairs.second, return_inverse=True)
+        weigher = np.bincount(codes, design.shares).tolist().__getitem__
+        value = weightedtau(points.real, points.imag, rank=False, weigher=weigher, additive=False).statistic
+    else:
+        value = kendalltau(
+            pairs.first, pairs.second, method="asymptotic" if design.n > 2 else "auto"
+        ).statistic
+    grid = RankGrid(pairs)
+    return design.estimate(grid.kendall, grid.columns, name, prior=grid.prior, value=value, limits=(-1, 1))
+
+
+class RankGrid:
+    """Two raters' ranks as a table, from whose shares the rank correlations follow."""
+
+    def __init__(self, pairs: ScorePairs) -> None:
+        shares = pairs.design.shares
+        (x_ranks, rows), (y_ranks, columns) = rank(pairs.first, shares), rank(pairs.second, shares)
+        self.ranks = x_ranks, y_ranks
+        self.shape = int(rows.max()) + 1, int(columns.max()) + 1
+        self.columns = indicators(rows * self.shape[1] + columns, math.prod(self.shape))
+        x, y = imagined_scores(*(poles(steps.astype(float), shares).round() for steps in (rows, columns)))
+        self.prior = indicators((x * self.shape[1] + y).astype(np.intp), math.prod(self.shape)).toarray()
+
+    def spearman(self, means: Floats) -> Floats:
+        table = means.reshape(*means.shape[:-1], *self.shape)
+        table = table / table.sum(axis=(-1, -2), keepdims=True)
+        rows, columns = table.sum(axis=-1), table.sum(axis=-2)
+        x, y = midranks(rows) - 0.5, midranks(columns) - 0.5
+        spreads = (rows * x**2).sum(axis=-1) * (columns * y**2).sum(axis=-1)
+        return np.asarray((x * np.einsum("...rc,...c->...r", table, y)).sum(axis=-1) / np.sqrt(spreads))
+
+    def kendall(self, means: Floats) -> Floats:
+        table = means.reshape(*means.shape[:-1], *self.shape)
+        above = np.cumsum(table, axis=-2) - table
+        left_less_right = 2 * midranks(above) - above.sum(axis=-1, keepdims=True)
+        untied = [1 - (table.sum(axis=axis) ** 2).sum(axis=-1) for axis in (-1, -2)]
+        return np.asarray(2 * (table * left_less_right).sum(axis=(-1, -2)) / np.sqrt(untied[0] * untied[1]))
+
+
+def _mean_of(pairs: ScorePairs, name: str, *, absolute: bool) -> Estimate:
+    if not pairs.design.n:
+        return Estimate.undefined(NO_ITEMS, n=0, method=name)
+    # The imagined differences lie around the usual one, by the span of the scores' poles.
+    shares, differences = pairs.design.shares, pairs.first - pairs.second
+    span = max(float(np.ptp(poles(scores, shares))) for scores in (pairs.first, pairs.second))
+    imagined = pairs.design.means(differences) + np.array([0, -span, span, 0])
+    columns, prior = ((np.abs(part) if absolute else part)[:, None] for part in (differences, imagined))
+    return pairs.design.estimate(lambda means: means[..., 0], columns, name, prior=prior)
+
+
+def offset_in(pairs: ScorePairs) -> Significance:
+    design, differences = pairs.design, pairs.first - pairs.second
+    estimate = _mean_of(pairs, "mean offset, with the paired t test", absolute=False)
+    if design.n_clusters < 2:
+        return Significance(**vars(estimate))
+    error = math.sqrt(design.covariance(differences[:, None])[0, 0])
+    if error <= 1e-12 * np.abs(differences).max():
+        return Significance(**vars(estimate)).noting("the offset never varies, so there is no t test")
+    t = estimate.value / error
+    p_value = 2 * float(stdtr(design.degrees_of_freedom, -abs(t)))
+    return Significance(**vars(estimate), test_statistic=t, p_value=p_value)
+
+
+def error_in(pairs: ScorePairs) -> Estimate:
+    return _mean_of(pairs, "mean absolute error", absolute=True)
