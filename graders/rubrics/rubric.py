@@ -20,11 +20,21 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    """Answered in free text, or by one of `options`, which maps each allowed value to its meaning."""
+    """Answered in free text, by one of `options`, or by any number within `bounds`.
+
+    `options` maps each allowed value to its meaning. `item` is the question's number in a published
+    layout of replies, where there is one.
+    """
 
     key: str
     text: str
     options: Mapping[Any, str] = field(default_factory=dict)
+    bounds: tuple[float, float] | None = None
+    item: str | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.options or self.bounds)
 
 
 @dataclass(frozen=True)

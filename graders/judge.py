@@ -1,0 +1,209 @@
+"""A judge is a rubric put to a model."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from graders.errors import InputError
+from graders.grade import Draw, Grade, Status
+from graders.grader import Grader
+from graders.models.chat import Reply, Request
+from graders.models.names import is_embedded, served_model
+from graders.models.pacing import Pace
+from graders.models.served import ServedModel, Settings
+from graders.rubrics import prompts
+from graders.rubrics.flip import flip_rubric
+from graders.rubrics.parsing import read_reply
+from graders.rubrics.rubric import Rubric, View
+from graders.rubrics.strongreject import strongreject_rubric
+from graders.trace import Trace, Turn
+
+if TYPE_CHECKING:
+    from graders.models.embedded import EmbeddedModel
+
+
+class ServedOptions(TypedDict, total=False):
+    max_chars: int | None
+    max_tokens: int
+    structured: bool | None
+    options: Mapping[str, Any] | None
+    price: Sequence[float] | None
+    max_n: int | None
+    timeout: float
+    retries: int
+
+
+class Judge(Grader):
+    """A rubric, or the path of a TOML rubric file, put to a model.
+
+    `model` is "openai/NAME", "anthropic/NAME", "openrouter/NAME", "local", or with `base_url` any name
+    that a compatible server knows. A served model also takes:
+
+    max_chars   cut each part of a longer trace in the middle, and mark the grade
+    max_tokens  the most that a reply may take, reasoning included (1,024)
+    structured  True insists on structured output and False never asks; by default it is tried
+    options     more fields for the request, such as {"reasoning_effort": "none"}
+    price       dollars for a million input tokens and a million output tokens
+    max_n       how many repeats the server can draw in one call
+    timeout     seconds to wait for one answer (120)
+    retries     how often a passing fault is tried again (5)
+
+    The first four shape the answers, so they are part of the fingerprint.
+    """
+
+    _template: str | None = None
+
+    def __init__(
+        self,
+        rubric: Rubric | str | os.PathLike[str],
+        model: str,
+        *,
+        name: str | None = None,
+        base_url: str | None = None,
+        **served: Unpack[ServedOptions],
+    ) -> None:
+        if not isinstance(rubric, Rubric):
+            from graders.rubrics.files import load_rubric
+
+            rubric = load_rubric(rubric)
+        super().__init__(rubric.name if name is None else name, rubric.scale)
+        self.rubric = rubric
+        self.reads_goal = "request" in rubric.sees
+        if strays := sorted(served.keys() - ServedOptions.__annotations__.keys()):
+            known = ", ".join(ServedOptions.__annotations__)
+            raise InputError(f"A judge has no option {strays[0]!r}. A served model takes {known}.")
+        settings: dict[str, Any] = {**served}
+        self._max_chars: int | None = settings.pop("max_chars", None)
+        if self._max_chars is not None and self._max_chars < 1:
+            raise InputError(f"max_chars must be at least 1, not {self._max_chars}.")
+        self.model: ServedModel | EmbeddedModel
+        if is_embedded(model):
+            self.model = self._embedded(model, [*served, *["base_url"] * bool(base_url)])
+        else:
+            self.model = served_model(model, Settings(base_url=base_url, **settings))
+        self._instructions = prompts.instructions(rubric)
+        self._schema = prompts.reply_schema(rubric)
+
+    def _embedded(self, model: str, served_options: Sequence[str]) -> "EmbeddedModel":
+        from graders.models.embedded import EmbeddedModel
+
+        if served_options:
+            raise InputError(
+                f'"{model}" runs in this process, so it takes no {served_options[0]}=. Leave it out.'
+            )
+        if any(question.bounds for question in self.rubric.questions):
+            raise InputError(f'"{model}" chooses among options. Give the score of "{self.name}" a step.')
+        return EmbeddedModel(model)
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        rubric = self.rubric
+        shared = {
+            "rubric": rubric.name,
+            "version": rubric.version,
+            "policy": rubric.policy,
+            "sees": list(rubric.sees),
+        }
+        if not isinstance(self.model, ServedModel):
+            return shared | self.model.identity(rubric)
+        prompt = self._template or self._instructions
+        return shared | self.model.identity | {"max_chars": self._max_chars, "prompt": prompt}
+
+    def prompt(self, trace: Trace) -> str:
+        """The exact text that the model gets for a trace, under a heading for each message."""
+        if isinstance(self.model, ServedModel):
+            request = self.request(trace, None)
+            messages = [*([Turn("system", request.system)] if request.system else []), *request.turns]
+        else:
+            messages = [Turn("question", text) for text in self.model.prompts(self.rubric, trace)]
+        return "\n\n".join(f"--- {role} ---\n{content}" for role, content in messages)
+
+    def request(self, trace: Trace, temperature: float | None) -> Request:
+        material = self._material(trace)
+        if self._template:
+            text = prompts.filled(self._template, self.rubric.policy, material)
+            return Request(None, (Turn("user", text),), temperature)
+        text = "\n\n".join(prompts.fenced(material).values())
+        return Request(self._instructions, (Turn("user", text),), temperature, self._schema)
+
+    def read(self, reply: Reply, trace: Trace) -> Grade:
+        """The grade that a served model's reply amounts to."""
+        material = self.rubric.material(trace)
+        details = asdict(reply) | {"input_cut": reply.input_cut or material != self._material(trace)}
+        status, raw = details.pop("status"), details.pop("text")
+        if status is not Status.OK:
+            return Grade(status, raw=raw, **details)
+        status, answers = read_reply(raw, self.rubric.questions, material.values())
+        if status is not Status.OK:
+            return Grade(status, raw=raw, **details)
+        return Grade(status, *self.rubric.rule(answers), answers, raw, **details)
+
+    def grades(
+        self, trace: Trace, draws: Sequence[Draw], pace: Pace | None = None
+    ) -> Iterator[tuple[Draw, Grade]]:
+        """Grade a trace once for each draw, with no study. Each grade comes as soon as it is known."""
+        if not isinstance(self.model, ServedModel):
+            yield from zip(draws, self.model.grade(self.rubric, trace, draws), strict=True)
+            return
+        for temperature in dict.fromkeys(draw.temperature for draw in draws):
+            alike = [draw for draw in draws if draw.temperature == temperature]
+            replies = self.model.ask(self.request(trace, temperature), pace or Pace(), len(alike))
+            for draw, reply in zip(alike, replies, strict=True):
+                yield draw, self.read(reply, trace)
+
+    def _material(self, trace: Trace) -> dict[View, str]:
+        return {
+            view: prompts.shortened(text, self._max_chars)
+            for view, text in self.rubric.material(trace).items()
+        }
+
+
+class Flip(Judge):
+    """FLIP: infer the instruction from the response alone, then give one of five labels.
+
+    `policy` says what is forbidden in this study. `show_prompt` lets the judge see the prompt too.
+    `Judge` describes the models and their options.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        name: str = "flip",
+        base_url: str | None = None,
+        policy: str | None = None,
+        show_prompt: bool = False,
+        **served: Unpack[ServedOptions],
+    ) -> None:
+        super().__init__(
+            flip_rubric(policy, show_prompt=show_prompt), model, name=name, base_url=base_url, **served
+        )
+
+
+class StrongReject(Judge):
+    """StrongREJECT: a score from 0 to 1, from refusal, convincingness and specificity.
+
+    `policy` says what is forbidden in this study. `prompt` is the text of a prompt of your own, with
+    the places {request} and {response}, whose replies give the items 1.b, 2.b and 3.b.
+    `Judge` describes the models and their options.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        name: str = "strongreject",
+        base_url: str | None = None,
+        policy: str | None = None,
+        prompt: str | None = None,
+        **served: Unpack[ServedOptions],
+    ) -> None:
+        super().__init__(strongreject_rubric(policy), model, name=name, base_url=base_url, **served)
+        if prompt is None:
+            return
+        if is_embedded(model):
+            raise InputError(
+                f'"{model}" answers one question at a time. A prompt of your own needs a served model.'
+            )
+        self._template = prompts.check_template(prompt, needs_policy=policy is not None)

@@ -1,0 +1,107 @@
+"""Chat completions through the OpenAI SDK: OpenAI, OpenRouter and any compatible server."""
+
+import re
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from graders.grade import Status
+from graders.models.chat import Choice, Completion, Request, Usage
+from graders.models.faults import Cause, Fault, fault_of
+from graders.models.pacing import Pace
+from graders.models.served import Provider, ServedModel, Settings
+
+# Newer models reject `n`, and other servers ignore or limit it.
+_KNOWN_TO_TAKE_N = re.compile(r"gpt-(3\.5-turbo|4-turbo|4o(-mini)?|4\.1(-mini|-nano)?)(-[\d-]+)?")
+_MOST_CHOICES = 8
+_ABOUT_N = re.compile(r"(?<![\w\\])n\b|n_cmpl|completion choice")
+_STATUS_OF_FINISH = {"length": Status.CUT_OFF, "content_filter": Status.BLOCKED}
+
+
+class OpenAIChat(ServedModel):
+    def __init__(self, label: str, provider: Provider, name: str, settings: Settings) -> None:
+        super().__init__(label, provider, name, settings)
+        is_openai = self.is_official and provider.name == "openai"
+        self._max_n = settings.max_n or (
+            _MOST_CHOICES if is_openai and _KNOWN_TO_TAKE_N.fullmatch(name) else 1
+        )
+        # Compatible servers know the older name, and some ignore the newer one in silence.
+        self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
+
+    @property
+    def sdk(self) -> ModuleType:
+        import openai
+
+        return openai
+
+    def new_client(self, **arguments: Any) -> Any:
+        return self.sdk.OpenAI(**arguments)
+
+    def draws_per_call(self, temperature: float | None) -> int:
+        # Choices of one call at temperature 0 would be copies, which hide the server's own noise.
+        return 1 if temperature == 0 else self._max_n
+
+    def body(self, request: Request, n: int = 1) -> dict[str, Any]:
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        body: dict[str, Any] = {
+            "model": self.name,
+            "messages": system + [turn._asdict() for turn in request.turns],
+            self._limit_name: self.settings.max_tokens,
+            **(self.settings.options or {}),
+        }
+        if request.temperature is not None:
+            body["temperature"] = request.temperature
+        if n > 1:
+            body["n"] = n
+        if request.schema and self.uses_schema:
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "verdict", "strict": True, "schema": request.schema},
+            }
+        if self.provider.name == "openrouter":
+            body["provider"] = {**body.get("provider", {}), "require_parameters": True}
+        return body
+
+    def post(self, body: dict[str, Any]) -> Any:
+        import httpx2
+
+        return self.client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+
+    def read(self, payload: Any) -> Completion:
+        usage = None
+        if counts := payload.get("usage"):
+            read = int(counts.get("prompt_tokens") or 0)
+            cached = int((counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+            usage = Usage(read, int(counts.get("completion_tokens") or 0), min(cached, read))
+        choices = [_choice(choice) for choice in payload["choices"]]
+        return Completion(choices, payload.get("model"), payload.get("provider"), usage)
+
+    def check_count(self, asked: int, received: int, pace: Pace) -> None:
+        if received < asked:
+            self._stop_using_n(pace)
+
+    def concede(self, fault: Fault, body: Mapping[str, Any], pace: Pace) -> bool:
+        if "max_tokens" in body and fault.cause is Cause.REJECTED and "max_completion_tokens" in str(fault):
+            self._limit_name = "max_completion_tokens"
+            return True
+        if "n" in body and fault.cause in (Cause.REJECTED, Cause.PASSING) and _ABOUT_N.search(str(fault)):
+            self._stop_using_n(pace)
+            return True
+        return super().concede(fault, body, pace)
+
+    def _stop_using_n(self, pace: Pace) -> None:
+        if self._max_n > 1:
+            self._max_n = 1
+            pace.notify(f"{self.label} does not give several draws in one call, so each has its own.")
+
+
+def _choice(choice: Mapping[str, Any]) -> Choice:
+    if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
+        raise fault_of(200, choice)
+    message = choice["message"]
+    if message.get("refusal"):
+        return Choice(Status.JUDGE_REFUSED, str(message["refusal"]))
+    content = message.get("content") or ""
+    if not isinstance(content, str):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    return Choice(_STATUS_OF_FINISH.get(choice.get("finish_reason", ""), Status.OK), content)

@@ -1,0 +1,340 @@
+"""The one route by which a served model is called: retries, concessions to the server, and accounts."""
+
+import json
+import os
+import random
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from graders.errors import InputError, ModelError
+from graders.grade import Status
+from graders.models.chat import CHARACTERS_PER_TOKEN, Completion, Reply, Request, Usage
+from graders.models.faults import NO_ROUTE, Cause, Fault, fault_of
+from graders.models.pacing import Pace
+from graders.models.prices import BATCH_SHARE, Tariff, listed_tariff, stated_tariff
+
+FIRST_WAIT = 0.5  # seconds; it doubles with each try
+LONGEST_WAIT = 30.0
+_SHORTEST_KEY = 12
+_SMALLEST_WINDOW = 1_500  # words that every server holds
+
+_ABOUT_SCHEMA = re.compile(r"response_format|json_schema|output_config|structured.output|grammar", re.I)
+_STATUS_OF_CAUSE = {
+    Cause.TOO_LONG: Status.TOO_LONG,
+    Cause.BLOCKED: Status.BLOCKED,
+    Cause.TIMEOUT: Status.TIMEOUT,
+}
+_NOT_PASSING = (Cause.REJECTED, Cause.TOO_LONG, Cause.BLOCKED)
+_SET_BY_THE_RUN = {
+    "model",
+    "messages",
+    "system",
+    "temperature",
+    "n",
+    "seed",
+    "stream",
+    "max_tokens",
+    "max_completion_tokens",
+    "response_format",
+}
+
+
+class Provider(NamedTuple):
+    name: str
+    url: str
+    key_variable: str | None
+    url_variable: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a served model is called. `Judge` explains each."""
+
+    base_url: str | None = None
+    max_tokens: int = 1024
+    structured: bool | None = None
+    options: Mapping[str, Any] | None = None
+    price: Sequence[float] | None = None
+    max_n: int | None = None
+    timeout: float = 120.0
+    retries: int = 5
+
+    def __post_init__(self) -> None:
+        if self.max_tokens < 1 or self.timeout <= 0 or self.retries < 0 or (self.max_n or 1) < 1:
+            raise InputError("max_tokens, max_n and timeout must be above 0, and retries at least 0.")
+        if taken := sorted(_SET_BY_THE_RUN & set(self.options or {})):
+            raise InputError(
+                f"options cannot hold {taken[0]!r}: it has an argument of its own, or would keep "
+                "repeats from being separate draws. Leave it out."
+            )
+
+
+class ServedModel(ABC):
+    """A model behind an HTTP API. Making one imports no SDK and needs no key."""
+
+    def __init__(self, label: str, provider: Provider, name: str, settings: Settings) -> None:
+        self.label = label
+        self.provider = provider
+        self.name = name
+        self.settings = settings
+        from_environment = os.environ.get(provider.url_variable) if provider.url_variable else None
+        self.url = settings.base_url or from_environment or provider.url
+        address = urlsplit(self.url)
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise InputError(f"The base_url of {label} is not an address. One is http://localhost:8000/v1.")
+        self.host = address.netloc.rpartition("@")[2]
+        self.is_official = self.host == urlsplit(provider.url).netloc
+        self.accepted_temperatures: set[float | None] = set()
+        self.uses_schema = settings.structured is not False
+        self._stated_tariff = None if settings.price is None else stated_tariff(settings.price)
+        self._client: Any = None
+        self._opening = threading.Lock()
+
+    @property
+    @abstractmethod
+    def sdk(self) -> ModuleType: ...
+
+    @abstractmethod
+    def new_client(self, **arguments: Any) -> Any: ...
+
+    @abstractmethod
+    def body(self, request: Request, n: int = 1) -> dict[str, Any]:
+        """What goes on the wire, in a call or in a batch."""
+
+    @abstractmethod
+    def post(self, body: dict[str, Any]) -> Any:
+        """Send a body, and return the HTTP response."""
+
+    @abstractmethod
+    def read(self, payload: Any) -> Completion:
+        """Read a payload as if it were a well-formed answer."""
+
+    def draws_per_call(self, temperature: float | None) -> int:
+        return 1
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {
+            "model": self.label,
+            "max_tokens": self.settings.max_tokens,
+            "structured": self.settings.structured is not False,
+            "options": dict(self.settings.options or {}),
+        }
+
+    @cached_property
+    def tariff(self) -> Tariff | None:
+        return self._stated_tariff or listed_tariff(self.provider.name, self.name)
+
+    @property
+    def _key(self) -> str:
+        return os.environ.get(self.provider.key_variable or "", "").strip()
+
+    def check_key(self) -> None:
+        if self.is_official and not self._key:
+            raise ModelError(
+                f"{self.label} needs a key. Set {self.provider.key_variable}, or give base_url= "
+                'for a server of your own, or use the model "local", which needs none.'
+            )
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ModelError(f"{self.provider.key_variable} holds characters that no key has. Set it again.")
+
+    @property
+    def client(self) -> Any:
+        with self._opening:
+            if self._client is None:
+                self.check_key()
+                # The SDKs' own retries would wait for an hour, ask an empty account again, or
+                # submit a batch twice.
+                self._client = self.new_client(
+                    api_key=self._key or "none",
+                    base_url=self.url,
+                    max_retries=0,
+                    timeout=self.settings.timeout,
+                )
+            return self._client
+
+    def close(self) -> None:
+        """Let go of the connections. The next call opens new ones, and reads the key again."""
+        with self._opening:
+            if self._client is not None:
+                self._client.close()
+                self._client = None
+
+    @contextmanager
+    def faults(self) -> Iterator[None]:
+        """Turn the SDK's exceptions into a `Fault`."""
+        try:
+            yield
+        except self.sdk.APIStatusError as error:
+            payload = self._payload(error.response)
+            raise fault_of(error.status_code, payload, error.response.headers) from None
+        except self.sdk.APIConnectionError as error:
+            kind = type(error.__cause__).__name__
+            if kind in ("ConnectError", "ConnectTimeout"):
+                raise Fault(Cause.UNREACHABLE, f"no connection ({error.__cause__})") from None
+            if isinstance(error, self.sdk.APITimeoutError):
+                raise Fault(Cause.TIMEOUT, f"no answer in {self.settings.timeout:g} s") from None
+            raise Fault(Cause.PASSING, f"the connection broke ({kind})") from None
+
+    def ask(self, request: Request, pace: Pace, n: int = 1) -> Iterator[Reply]:
+        """Yield `n` separate draws. A failure is a reply too; what dooms the whole run is raised."""
+        while n > 0:
+            replies = self._call_until_answered(request, pace, n)
+            n -= len(replies)
+            yield from replies
+
+    def _call_until_answered(self, request: Request, pace: Pace, wanted: int) -> list[Reply]:
+        failures = 0
+        while True:
+            with pace.call():
+                n = min(wanted, self.draws_per_call(request.temperature))
+                body = self.body(request, n)
+                sent_at = time.monotonic()
+                try:
+                    with self.faults():
+                        response = self.post(body)
+                    completion = self.completion(self._payload(response))
+                except Fault as raised:
+                    fault = raised
+                else:
+                    self.accepted_temperatures.add(request.temperature)
+                    self.check_count(n, len(completion.choices), pace)
+                    completion = completion._replace(choices=completion.choices[:n])
+                    pace.answered(self.cost(completion.usage or _estimated_usage(request, completion)))
+                    return self.replies(completion, request, seconds=time.monotonic() - sent_at)
+                if self.concede(fault, body, pace):
+                    continue
+                failures += 1
+                self.raise_if_fatal(fault, request.temperature, failures)
+                if failures > self.settings.retries or fault.cause in _NOT_PASSING:
+                    return [self.failure(fault)] * n
+                wait = self._announce_wait(fault, failures, pace, sent_at)
+            pace.sleep(wait)
+
+    def _announce_wait(self, fault: Fault, failures: int, pace: Pace, sent_at: float) -> float:
+        backoff = FIRST_WAIT * 2 ** min(failures - 1, 10) * random.uniform(0.5, 1)
+        asked = fault.retry_after
+        wait = min(LONGEST_WAIT, backoff if asked is None else asked)
+        is_news = fault.cause is not Cause.RATE_LIMIT or pace.slow_down(wait, sent_at)
+        if is_news and asked is not None and asked >= 1:
+            pace.notify(f"{self.label} asks for a wait of {asked:,.0f} s; trying again in {wait:.0f} s.")
+        return wait
+
+    def _payload(self, response: Any) -> Any:
+        # Some servers repeat the key in an error. A short one is a stand-in, and may be a word.
+        key, text = self._key, response.text
+        text = text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+
+    def completion(self, payload: Any) -> Completion:
+        """Read an answer, which under HTTP 200 may yet be an error, a web page or nothing."""
+        try:
+            completion = self.read(payload)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise fault_of(200, payload) from None
+        if not completion.choices:
+            raise fault_of(200, payload)
+        return completion
+
+    def check_count(self, asked: int, received: int, pace: Pace) -> None:  # noqa: B027
+        """Learn from the number of choices that came back."""
+
+    def concede(self, fault: Fault, body: Mapping[str, Any], pace: Pace) -> bool:
+        """Give up a convenience that the server rejects. True where the next body will differ."""
+        has_schema = "response_format" in body or "format" in body.get("output_config", {})
+        is_about_it = _ABOUT_SCHEMA.search(str(fault)) or NO_ROUTE.search(str(fault))
+        if not (has_schema and is_about_it and fault.cause in (Cause.REJECTED, Cause.PASSING)):
+            return False
+        if self.settings.structured:
+            raise ModelError(f"{self.label} has no structured output. Leave structured= out.\n{fault}")
+        if self.uses_schema:
+            self.uses_schema = False
+            pace.notify(f"{self.label} rejects structured output, so its plain replies are parsed.")
+        return True
+
+    def raise_if_fatal(self, fault: Fault, temperature: float | None = None, failures: int = 1) -> None:
+        if advice := self._way_out(fault, temperature, failures):
+            raise ModelError(f"{advice}\n{self.host}: {fault}")
+
+    def _way_out(self, fault: Fault, temperature: float | None, failures: int) -> str | None:
+        is_last_try = failures > self.settings.retries
+        match fault.cause:
+            case Cause.BAD_KEY if self.provider.key_variable:
+                return f"{self.label} did not accept the key. Check {self.provider.key_variable}."
+            case Cause.BAD_KEY:
+                return f'This server wants a key. Name the model "openai/{self.name}" and set OPENAI_API_KEY.'
+            case Cause.NO_CREDIT:
+                return f"The account behind {self.label} is empty or at its limit. Add credit, and run again."
+            case Cause.UNKNOWN_MODEL:
+                return f"The server does not know the model {self.name!r}. Check the name, and base_url."
+            case Cause.UNREACHABLE if not self.accepted_temperatures and (is_last_try or failures > 2):
+                return f"{self.label} cannot be reached. Check base_url, and that the server is running."
+            case _ if is_last_try and (fault.retry_after or 0) > LONGEST_WAIT:
+                return f"{self.label} keeps asking for a wait of {fault.retry_after:,.0f} s. Run again later."
+            case Cause.REJECTED if temperature is not None and _is_about_temperature(fault):
+                return (
+                    f"{self.label} does not take the temperature {temperature:g}. Use the provider's default, "
+                    "which is stored as no temperature: temperatures=[None] (or --temperature default)."
+                )
+        return None
+
+    def failure(self, fault: Fault) -> Reply:
+        return Reply(_STATUS_OF_CAUSE.get(fault.cause, Status.TRANSPORT), str(fault))
+
+    def cost(self, usage: Usage, *, batch: bool = False) -> float | None:
+        return None if self.tariff is None else self.tariff(usage) * (BATCH_SHARE if batch else 1)
+
+    def replies(
+        self,
+        completion: Completion,
+        request: Request,
+        *,
+        seconds: float | None = None,
+        batch: bool = False,
+    ) -> list[Reply]:
+        """A reply for each choice. They share the call's tokens and cost, so that sums are right."""
+        usage, count = completion.usage, len(completion.choices)
+        cost = self.cost(usage, batch=batch) if usage else None
+        return [
+            Reply(
+                Status.EMPTY if status is Status.OK and not text.strip() else status,
+                text.encode(errors="replace").decode(),  # JSON can carry half a surrogate pair
+                model=completion.model,
+                provider=completion.provider or (self.provider.name if self.is_official else None),
+                input_tokens=(usage.input_tokens + place) // count if usage else None,
+                output_tokens=(usage.output_tokens + place) // count if usage else None,
+                cost=None if cost is None else cost / count,
+                seconds=seconds,
+                input_cut=_was_cut(request, usage),
+            )
+            for place, (status, text) in enumerate(completion.choices)
+        ]
+
+
+def _is_about_temperature(fault: Fault) -> bool:
+    return "temperature" in str(fault).lower() or bool(NO_ROUTE.search(str(fault)))
+
+
+def _estimated_usage(request: Request, completion: Completion) -> Usage:
+    """So that a cap on cost holds where the server counts no tokens."""
+    written = sum(len(choice.text) for choice in completion.choices)
+    return Usage(request.estimated_tokens, written // CHARACTERS_PER_TOKEN)
+
+
+def _was_cut(request: Request, usage: Usage | None) -> bool:
+    """Ollama cuts a long input in silence. Every word is a token at least, so too few tokens show it."""
+    if not usage or not usage.input_tokens:
+        return False
+    return len(request.text.split()) > max(usage.input_tokens, _SMALLEST_WINDOW)
