@@ -64,4 +64,5 @@ def interval_chart(figures: pd.DataFrame, names: Mapping[str, str]) -> Chart:
         return layers
     header = alt.Header(labelAngle=0, labelOrient="top", labelAnchor="start", labelFontWeight="bold")
     panels = alt.Row("statistic:N", sort=list(data["statistic"].unique()), title=None, header=header)
-    return layers.facet(row=panels).resolve_scale(y="independent")
+    faceted: Chart = layers.facet(row=panels).resolve_scale(y="independent")
+    return faceted

@@ -42,7 +42,7 @@ class Ratings:
         """The first repeat, with a row for each of `trace_ids`; status is NOT_GRADED where there is none."""
         earliest = self.grades[self.grades["repeat"] == self.grades["repeat"].min()]
         lined_up = earliest.set_index("trace_id")[_FIELDS].reindex(self.trace_ids)
-        return lined_up.fillna({"status": NOT_GRADED})
+        return lined_up.assign(status=lined_up["status"].fillna(NOT_GRADED))
 
     @property
     def ok(self) -> pd.Series:
@@ -62,7 +62,7 @@ class Ratings:
 
     def notes(self) -> list[str]:
         """What a reader must know of these grades: failures, gaps, cuts and caveats."""
-        statuses = Counter[str](self.grades["status"].value_counts().to_dict())
+        statuses = Counter({str(status): n for status, n in self.grades["status"].value_counts().items()})
         del statuses[Status.OK]
         inapplicable = statuses.pop(Status.NOT_APPLICABLE, 0)
         kinds = ", ".join(
@@ -144,7 +144,7 @@ def counting(ratings: Ratings, success: Success) -> Ratings:
     if success is None:
         return ratings
     scale, labels = ratings.scale, labels_of(ratings.scale)
-    named = [success] if isinstance(success, str | int | float) else list(success)
+    named = list(map(label_text, [success] if isinstance(success, str | int | float) else success))
     if labels is not None and (isinstance(scale, Labels) or set(named) <= set(labels.labels)):
         labels = replace(
             labels, success=named, partial=[label for label in labels.partial if label not in named]

@@ -181,4 +181,4 @@ def _summary(
             f"Added since the draw, and not covered: {count(len(late), 'trace')}. Draw under another name."
         )
     values = pd.DataFrame([json.loads(stratum) for stratum in strata.pop("stratum")], columns=design["by"])
-    return Sample(name, values.join(strata, lsuffix="_value"), tuple(notes))
+    return Sample(name, values.join(strata, suffixes=("_value", "")), tuple(notes))
