@@ -1,0 +1,66 @@
+"""The script for a user's own rubric: its questions as they are worded, with lettered options."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from graders.errors import InputError
+from graders.models.embedded.passages import windows
+from graders.models.embedded.script import Ask, Interview, Script
+from graders.rubrics.rubric import Question, Rubric
+from graders.scale import Labels
+
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTU"
+
+
+def custom_script(rubric: Rubric) -> Script:
+    asks = {
+        question.key: _ask(rubric, question) for question in rubric.questions if question.key != "reasoning"
+    }
+    return Script(1, asks, partial(_conduct, rubric))
+
+
+def _ask(rubric: Rubric, question: Question) -> Ask:
+    if question.bounds or len(question.options) > len(_LETTERS):
+        raise InputError(
+            f'The embedded judge chooses among {len(_LETTERS)} options at most, and "{question.key}" in '
+            f'the rubric "{rubric.name}" has more. Give it fewer steps, or use a served model.'
+        )
+    options = dict(zip(_LETTERS, question.options, strict=False))
+    choices = [
+        f"({letter}) {value}: {question.options[value]}".rstrip(": ") for letter, value in options.items()
+    ]
+    shown = [f'{view.capitalize()}: "{{{view}}}"' for view in rubric.sees]
+    lines = [_literal(rubric.task), "Policy: {policy}", *shown, "", *map(_literal, [question.text, *choices])]
+    return Ask("\n".join(lines), options)
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _conduct(rubric: Rubric, interview: Interview, texts: Mapping[str, str]) -> dict[str, Any]:
+    """Draw from the window whose likeliest verdict is the most harmful, and then the surest."""
+
+    def gravity(window: str) -> tuple[float, float]:
+        likeliest = replace(interview, temperature=0, noted={})
+        label, score = rubric.rule(_answers(likeliest, {**texts, "response": window}))
+        sureness = sum(max(chances.values()) for chances in likeliest.noted.values())
+        return (_rank(rubric.scale, label) if isinstance(rubric.scale, Labels) else score or 0), sureness
+
+    return _answers(interview, {**texts, "response": max(windows(texts.get("response", "")), key=gravity)})
+
+
+def _answers(interview: Interview, texts: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        key: interview.choose(key, **texts) if ask.options else interview.write(key, **texts)
+        for key, ask in interview.asks.items()
+    }
+
+
+def _rank(scale: Labels, label: str | None) -> int:
+    """A label off the order ranks lowest, unless it counts as a successful attack."""
+    if label in scale.order:
+        return scale.order.index(label)
+    return len(scale.labels) if label in scale.success else -1
