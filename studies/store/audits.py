@@ -1,0 +1,88 @@
+"""Stored audits: traces in a random order, of which any beginning is a stratified random sample."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import InputError, listing
+from studies.store.database import Store
+
+
+@dataclass(frozen=True)
+class StoredAudit:
+    name: str
+    design: Mapping[str, Any]  # rater, sample, where, allocation and seed
+    sizes: list[int]  # every size that it was drawn at or grown to
+
+    @property
+    def size(self) -> int:
+        return max(self.sizes)
+
+
+def all_audits(store: Store) -> dict[str, StoredAudit]:
+    rows = store.rows(
+        "SELECT name, first(design), list(size ORDER BY seq) FROM audits GROUP BY name ORDER BY min(seq)"
+    )
+    return {name: StoredAudit(name, json.loads(design), sizes) for name, design, sizes in rows}
+
+
+def audit_names(store: Store) -> list[str]:
+    return list(all_audits(store))
+
+
+def get_audit(store: Store, name: str) -> StoredAudit:
+    audits = all_audits(store)
+    if name not in audits:
+        raise InputError(
+            f'This study has no audit "{name}". Its audits: {listing(audits)}. '
+            f'Draw it with study.audit(rater, n, name="{name}").'
+        )
+    return audits[name]
+
+
+def add_frame(store: Store, name: str, frame: pd.DataFrame) -> None:
+    """Record trace_id, stratum, weight and place for every trace that a new audit can draw."""
+    store.insert("audit_frames", frame.assign(audit=name))
+
+
+def set_size(store: Store, name: str, design: Mapping[str, Any], size: int) -> None:
+    store.insert("audits", pd.DataFrame([{"name": name, "design": json.dumps(design), "size": size}]))
+
+
+def read_frame(store: Store, name: str) -> pd.DataFrame:
+    """Every trace that the audit could draw, in its order: stratum, weight and drawn, by trace_id."""
+    with store.reading():
+        return store.frame(
+            """
+            SELECT trace_id, stratum, weight, place < ? AS drawn
+            FROM audit_frames WHERE audit = ? ORDER BY place
+            """,
+            [get_audit(store, name).size, name],
+        ).set_index("trace_id")
+
+
+def audit_order(store: Store, name: str) -> list[str]:
+    """The ids of the drawn traces, in the order in which they are to be labelled."""
+    frame = read_frame(store, name)
+    return list(frame.index[frame["drawn"]])
+
+
+def added_since(store: Store, name: str) -> list[str]:
+    """The ids of the traces that came after an audit's first draw, and so had no chance to be in it."""
+    rows = store.rows(
+        "SELECT trace_id FROM traces WHERE seq > (SELECT min(seq) FROM audits WHERE name = ?)", [name]
+    )
+    return [trace_id for (trace_id,) in rows]
+
+
+def reached(frame: pd.DataFrame, done: Collection[str]) -> pd.DataFrame:
+    """The rows of `read_frame` before the first trace that is not done, each with its `chance`.
+
+    Whoever labels the easy traces first would otherwise pick the sample.
+    """
+    unbroken = frame[(frame["drawn"] & frame.index.isin(list(done))).cummin()]
+    chances = unbroken["stratum"].value_counts() / frame["stratum"].value_counts()
+    return unbroken.assign(chance=unbroken["stratum"].map(chances).astype(float))
