@@ -15,6 +15,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr, stdtrit
 
 from graders.errors import InputError
 from studies.stats.bootstrap import Bootstrap, units_of_clusters, units_of_items
@@ -94,6 +95,16 @@ class Design:
         clusters = None if self.clusters is None else self.clusters[rows]
         return replace(self, weights=self.weights[rows], strata=self.strata[rows], clusters=clusters)
 
+    def domain(self, keep: Mask) -> Self:
+        """The items of some kind. Their number in a stratum is not fixed, so strata are not held still."""
+        if keep.all():
+            return self
+        return replace(self.subset(keep), strata=np.zeros(int(keep.sum()), np.intp))
+
+    def in_sample(self) -> Self:
+        """The same items with no design, for the plain figure alone: it draws no resamples."""
+        return type(self)(np.ones(self.n), np.zeros(self.n, np.intp), None, resamples=0)
+
     @property
     def n(self) -> int:
         return len(self.weights)
@@ -129,7 +140,7 @@ class Design:
 
     def effective_cases(self, columns: Columns) -> Floats:
         """For each 0/1 column, its share of the effective n, or the clusters that hold it if fewer."""
-        by_cluster = indicators(self.cluster_codes, self.n_clusters).T.multiply(self.shares) @ columns
+        by_cluster = self.cluster_totals(columns)
         shares, squares = by_cluster.sum(axis=0), (by_cluster * by_cluster).sum(axis=0)
         holders = np.divide(shares**2, squares, out=np.zeros(len(shares)), where=squares > 0)
         return np.asarray(np.minimum(shares * self.effective_n, holders))
@@ -177,19 +188,20 @@ class Design:
     def covariance(self, columns: Floats) -> Floats:
         """The covariance of the columns' weighted means, by linearisation. It needs two clusters."""
         strata, sizes = self._pooled
-        by_stratum = indicators(strata, len(sizes)).T
-        weighted = self.shares[:, None] * columns
-        centres = (by_stratum @ weighted) / (by_stratum @ self.shares)[:, None]
-        residuals = weighted - self.shares[:, None] * centres[strata]
-        residuals *= np.sqrt(sizes / (sizes - 1))[strata, None]
-        totals = indicators(self.cluster_codes, self.n_clusters).T @ residuals
-        return np.asarray(totals.T @ totals)
-
-    def cluster_totals(self, columns: Floats) -> Floats:
-        """Each cluster's part of the columns' weighted means."""
-        return np.asarray(
-            indicators(self.cluster_codes, self.n_clusters).T @ (self.shares[:, None] * columns)
+        totals = np.column_stack([np.bincount(strata, self.shares * column) for column in columns.T])
+        centres = totals / np.bincount(strata, self.shares)[:, None]
+        residuals = self.cluster_totals(
+            (columns - centres[strata]) * np.sqrt(sizes / (sizes - 1))[strata, None]
         )
+        return np.asarray(residuals.T @ residuals)
+
+    def cluster_totals(self, columns: Columns) -> Columns:
+        """Each cluster's part of the columns' weighted means."""
+        return self._by_cluster @ columns
+
+    @cached_property
+    def _by_cluster(self) -> Columns:
+        return sparse.csc_array((self.shares, self.cluster_codes, np.arange(self.n + 1))).tocsr()
 
     def resample(self, columns: Columns, prior: Columns | None = None, prior_count: float = 2) -> Floats:
         """The columns' weighted means under a Bayesian bootstrap: a row for each resample.
@@ -225,21 +237,24 @@ class Design:
     def interval(self, value: float, draws: Floats, name: str) -> Estimate:
         """A figure with the interval that its resampled versions give.
 
-        Where `draws` has several rows, the interval holds that of each.
+        Its percentiles are widened as t widens the normal. Where `draws` has several rows, the interval
+        holds that of each.
         """
         method = f"{name}; {self.describe('Bayesian bootstrap')}"
         bare = Estimate(value, math.nan, math.nan, self.n, method)
-        if self.n_clusters < 2:
+        if self.effective_clusters < 1 + 1e-9:
             return bare.noting("one cluster gives no interval")
         finite = (row[np.isfinite(row)] for row in np.atleast_2d(draws))
-        ends = [np.quantile(row, [self._tail, 1 - self._tail]) for row in finite if len(row)]
+        tail = ndtr(-self.t_quantile)
+        ends = [np.quantile(row, [tail, 1 - tail]) for row in finite if len(row)]
         if not ends or math.isclose(np.min(ends), np.max(ends), rel_tol=1e-9, abs_tol=1e-14):
             return bare.noting("nothing varies, so there is no interval")
         return replace(bare, low=min(float(np.min(ends)), value), high=max(float(np.max(ends)), value))
 
     @cached_property
-    def _tail(self) -> float:
-        return TAIL
+    def t_quantile(self) -> float:
+        """How many standard errors a 95% interval reaches, where the error is itself an estimate."""
+        return -float(stdtrit(self.degrees_of_freedom, TAIL))
 
     def estimate(
         self,
@@ -266,7 +281,10 @@ class Design:
             value = own if value is None else float(value)
             if not math.isfinite(value):
                 return Estimate.undefined(undefined, n=self.n, method=name)
+            if not self.resamples:
+                return Estimate(value, math.nan, math.nan, self.n, name)
             means = self.resample(columns)
+            # Imagined items may widen an interval, but never pull it away from what was seen.
             versions = [means] if prior is None else [means, self.with_prior(means, prior, prior_count)]
             draws = np.stack([statistic(version) for version in versions]) + (value - own)
         return self.interval(float(np.clip(value, *limits)), np.clip(draws, *limits), name)

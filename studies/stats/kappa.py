@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from graders.errors import InputError
-from studies.stats.design import Columns, Design, indicators
+from studies.stats.design import Columns, Design
 from studies.stats.estimate import NO_ITEMS, Coefficient, Estimate, few_cases
 from studies.stats.inputs import (
     Codes,
@@ -85,8 +85,10 @@ def _library_kappa(shares: Floats, penalty: str | None) -> float:
 
 def kappa_columns(first: Codes, second: Codes, costs: Floats) -> Columns:
     """Each item's label from either rater, and the cost of the pair."""
-    parts = [indicators(first, len(costs)), indicators(second, len(costs)), costs[first, second, None]]
-    return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+    size, n = len(costs), len(first)
+    places = np.column_stack([first, size + second, np.full(n, 2 * size)])
+    entries = np.column_stack([np.ones((n, 2)), costs[first, second]])
+    return sparse.csr_array((entries.ravel(), places.ravel(), np.arange(n + 1) * 3), (n, 2 * size + 1))
 
 
 def kappa_of(means: Floats, costs: Floats) -> Floats:

@@ -63,7 +63,8 @@ def _effective_size(design: Design, outcomes: Floats, share: float) -> float:
     variance = float(design.covariance(outcomes[:, None])[0, 0])
     spread = float(design.means((outcomes - share) ** 2))
     # A sample that missed the rare outcomes of its heavy items looks more precise than it is.
-    return share * (1 - share) / max(variance, spread / design.effective_n)
+    size = share * (1 - share) / max(variance, spread / design.effective_n)
+    return size * (Z / design.t_quantile) ** 2  # few clusters tell their variance poorly
 
 
 def mean(
