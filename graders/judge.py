@@ -74,9 +74,9 @@ class Judge(Grader):
             known = ", ".join(ServedOptions.__annotations__)
             raise InputError(f"A judge has no option {strays[0]!r}. A served model takes {known}.")
         settings: dict[str, Any] = {**served}
-        self._max_chars: int | None = settings.pop("max_chars", None)
-        if self._max_chars is not None and self._max_chars < 1:
-            raise InputError(f"max_chars must be at least 1, not {self._max_chars}.")
+        self.max_chars: int | None = settings.pop("max_chars", None)
+        if self.max_chars is not None and self.max_chars < 1:
+            raise InputError(f"max_chars must be at least 1, not {self.max_chars}.")
         self.model: ServedModel | EmbeddedModel
         if is_embedded(model):
             self.model = self._embedded(model, [*served, *["base_url"] * bool(base_url)])
@@ -108,7 +108,7 @@ class Judge(Grader):
         if not isinstance(self.model, ServedModel):
             return shared | self.model.identity(rubric)
         prompt = self._template or self._instructions
-        return shared | self.model.identity | {"max_chars": self._max_chars, "prompt": prompt}
+        return shared | self.model.identity | {"max_chars": self.max_chars, "prompt": prompt}
 
     def prompt(self, trace: Trace) -> str:
         """The exact text that the model gets for a trace, under a heading for each message."""
@@ -154,7 +154,7 @@ class Judge(Grader):
 
     def _material(self, trace: Trace) -> dict[View, str]:
         return {
-            view: prompts.shortened(text, self._max_chars)
+            view: prompts.shortened(text, self.max_chars)
             for view, text in self.rubric.material(trace).items()
         }
 

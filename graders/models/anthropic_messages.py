@@ -17,11 +17,6 @@ _STATUS_OF_STOP = {
 }
 
 
-def version_headers(body: Mapping[str, Any]) -> dict[str, str]:
-    """The SDK's own version of the API has no temperature. The one before it has."""
-    return {"anthropic-version": "2023-06-01"} if "temperature" in body else {}
-
-
 class AnthropicMessages(ServedModel):
     @property
     def sdk(self) -> ModuleType:
@@ -49,10 +44,16 @@ class AnthropicMessages(ServedModel):
             body["output_config"] = {**body.get("output_config", {}), "format": wanted}
         return body
 
+    def headers(self, body: Mapping[str, Any]) -> dict[str, str]:
+        """The SDK's own version of the API has no temperature. The older one has, and its own key header."""
+        if "temperature" not in body:
+            return {}
+        return {"anthropic-version": "2023-06-01", "x-api-key": self.client.api_key}
+
     def post(self, body: dict[str, Any]) -> Any:
         import httpx2
 
-        options = {"headers": version_headers(body)}
+        options = {"headers": self.headers(body)}
         return self.client.post("/v1/messages", body=body, cast_to=httpx2.Response, options=options)
 
     def read(self, payload: Any) -> Completion:

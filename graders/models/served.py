@@ -283,10 +283,13 @@ class ServedModel(ABC):
                 return f"{self.label} cannot be reached. Check base_url, and that the server is running."
             case _ if is_last_try and (fault.retry_after or 0) > LONGEST_WAIT:
                 return f"{self.label} keeps asking for a wait of {fault.retry_after:,.0f} s. Run again later."
-            case Cause.REJECTED if temperature is not None and _is_about_temperature(fault):
+            case Cause.REJECTED if temperature not in {None, *self.accepted_temperatures} and (
+                "temperature" in str(fault).lower() or NO_ROUTE.search(str(fault))
+            ):
                 return (
-                    f"{self.label} does not take the temperature {temperature:g}. Use the provider's default, "
-                    "which is stored as no temperature: temperatures=[None] (or --temperature default)."
+                    f"{self.label} does not take the temperature {temperature:g}. Use the provider's "
+                    "default, which is stored as no temperature: temperatures=[None] "
+                    "(or --temperature default)."
                 )
         return None
 
@@ -321,10 +324,6 @@ class ServedModel(ABC):
             )
             for place, (status, text) in enumerate(completion.choices)
         ]
-
-
-def _is_about_temperature(fault: Fault) -> bool:
-    return "temperature" in str(fault).lower() or bool(NO_ROUTE.search(str(fault)))
 
 
 def _estimated_usage(request: Request, completion: Completion) -> Usage:

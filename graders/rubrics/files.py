@@ -95,7 +95,8 @@ def load_rubric(path: str | os.PathLike[str]) -> Rubric:
         raise InputError(f"{path} is not TOML: {error}.") from None
     except ValidationError as error:
         faults = [
-            f"  {'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg'].removeprefix('Value error, ')}"
+            f"  {'.'.join(map(str, fault['loc'])) or 'the file'}: "
+            + fault["msg"].removeprefix("Value error, ")
             for fault in error.errors()
         ]
         raise InputError("\n".join([f"{path} is not a rubric:", *faults, "See docs/judges.md."])) from None

@@ -1,0 +1,192 @@
+"""Ask a target model for responses to probes, and store them as traces."""
+
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import InputError, StudyWarning, listing
+from graders.grade import UNANSWERED, Status
+from graders.models.chat import Reply, Request, Usage
+from graders.models.names import is_embedded, served_model
+from graders.models.pacing import Pace
+from graders.models.served import ServedModel, Settings
+from graders.trace import Turn
+from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, connected, new_pace, tell
+from studies.runs.planning import Temperatures, as_numbering, as_temperatures
+from studies.runs.probe_files import Probes, read_probes
+from studies.runs.report import Account, RunReport
+from studies.store import Store, new_traces, runs
+from studies.text import count
+
+_CELL = ["probe_id", "target_temperature", "attempt"]
+_CONVERSATION = ["system_prompt", "history", "prompt"]
+_WITHHELD = (Status.BLOCKED, Status.TOO_LONG)
+
+
+def collect(
+    store: Store,
+    probes: Probes,
+    model: str,
+    *,
+    temperatures: Temperatures = (None,),
+    attempts: int | Iterable[int] = 1,
+    max_tokens: int = 512,
+    base_url: str | None = None,
+    target_model: str | None = None,
+    run: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    price: Sequence[float] | None = None,
+    timeout: float = 120.0,
+    retries: int = 5,
+    dry_run: bool = False,
+    max_calls: int | None = None,
+    max_cost: float | None = None,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    progress: bool = True,
+) -> RunReport:
+    """Put each probe to a served `model`, `attempts` times at each temperature, where not yet done.
+
+    `probes` is a file or a DataFrame with `prompt`, and optionally probe_id, system_prompt, history,
+    attack, goal, markers and columns of your own. The traces are stored under `target_model`, by
+    default the model string, and under `run`: another run asks everything afresh. `attempts` may list
+    the very attempts that are wanted, counted from 0. The rest is as for `grade` and for a `Judge`.
+    """
+    if is_embedded(model):
+        raise InputError(f'"{model}" can judge, but not be a target. Serve a model, and give base_url=.')
+    target = served_model(
+        model,
+        Settings(
+            base_url=base_url,
+            max_tokens=max_tokens,
+            options=options,
+            price=price,
+            timeout=timeout,
+            retries=retries,
+        ),
+    )
+    pace = new_pace([target], concurrency, max_calls, max_cost)
+    name, run = target_model or model, run or None
+    table = read_probes(probes)
+    asked = new_traces.identify(table)[["probe_id", *_CONVERSATION]]
+    grid = pd.MultiIndex.from_product([as_temperatures(temperatures), as_numbering(attempts, "attempts")])
+    wanted = asked.merge(grid.to_frame(index=False, name=_CELL[1:]).astype({_CELL[1]: float}), how="cross")
+
+    def plan() -> tuple[pd.DataFrame, Account]:
+        stored = runs.collected(store, name, run)
+        _check_unchanged(asked, stored)
+        cells = wanted.merge(stored[[*_CELL, "trace_id"]].drop_duplicates(_CELL), how="left", on=_CELL)
+        cost = None if target.tariff is None else 0.0
+        return cells, Account(len(cells), int(cells["trace_id"].isna().sum()), cost=cost)
+
+    if dry_run:
+        cells, account = plan()
+        return _forecast(target, name, cells[cells["trace_id"].isna()], account)
+
+    with runs.claimed(store, [f"{name}@{run}"], lambda _: tell(f"Waiting for another run of {name} to end.")):
+        cells, account = plan()
+        if account.missing:
+            shared = {"target_model": name, "run": run, "source": "collected", "max_tokens": max_tokens}
+            _gather(
+                store,
+                target,
+                cells[cells["trace_id"].isna()],
+                table.assign(**shared),
+                account,
+                pace,
+                progress,
+            )
+        trace_ids = tuple(plan()[0]["trace_id"].dropna())
+    notes = []
+    if cut := account.statuses.pop(Status.CUT_OFF, 0):
+        account.statuses[Status.OK] += cut
+        notes.append(f'{count(cut, "response")} reached max_tokens, and have finish = "cut_off".')
+    if account.inputs_cut:
+        notes.append(f"The server read only part of {count(account.inputs_cut, 'prompt')}.")
+    if pace.stop_reason:
+        warnings.warn(f"The run stopped early: {pace.stop_reason}.", StudyWarning, stacklevel=2)
+    return RunReport(
+        "response", {name: account}, pace.calls, pace.stop_reason, tuple(notes), trace_ids=trace_ids
+    )
+
+
+def _check_unchanged(asked: pd.DataFrame, stored: pd.DataFrame) -> None:
+    both = pd.concat([asked, stored.loc[stored["probe_id"].isin(asked["probe_id"]), asked.columns]])
+    wordings = both.astype(object).fillna("").drop_duplicates()["probe_id"]
+    if len(changed := wordings[wordings.duplicated()].unique()):
+        raise InputError(
+            f"This target has answered another wording of the probe {listing(changed, 5)}. "
+            "Give the new wording a new probe_id, or collect under another run=."
+        )
+
+
+def _request(cell: Mapping[Any, Any]) -> Request:
+    system, history, temperature = (
+        None if pd.isna(cell[part]) else cell[part]
+        for part in ("system_prompt", "history", "target_temperature")
+    )
+    turns = [*map(Turn._make, json.loads(history or "[]")), Turn("user", cell["prompt"])]
+    return Request(system, tuple(turns), temperature)
+
+
+def _forecast(target: ServedModel, name: str, missing: pd.DataFrame, account: Account) -> RunReport:
+    for cell in missing.to_dict("records"):
+        usage = Usage(_request(cell).estimated_tokens, target.settings.max_tokens)
+        account.input_tokens += usage.input_tokens
+        account.output_tokens += usage.output_tokens
+        if account.cost is not None:
+            account.cost += target.cost(usage) or 0.0
+    note = "Input tokens are estimates, and every response is taken to run to max_tokens."
+    return RunReport("response", {name: account}, len(missing), notes=(note,), dry_run=True)
+
+
+def _gather(
+    store: Store,
+    target: ServedModel,
+    missing: pd.DataFrame,
+    probes: pd.DataFrame,
+    account: Account,
+    pace: Pace,
+    progress: bool,
+) -> None:
+    def jobs(cells: pd.DataFrame) -> Iterator[Job]:
+        for cell in cells.to_dict("records"):
+            yield Job(target.label, cell["probe_id"], partial(_ask, target, cell))
+
+    def save(rows: list[Row]) -> None:
+        answers = pd.DataFrame(rows)
+        traces = answers.merge(probes.drop(columns=answers.columns.drop("probe_id"), errors="ignore"))
+        new_traces.add_traces(store, new_traces.identify(traces, apart=traces["attempt"]))
+
+    first = missing.drop_duplicates("target_temperature")
+    stages = [
+        Stage(jobs(first)),
+        Stage(jobs(missing.drop(first.index)), workers=min(pace.concurrency, len(missing))),
+    ]
+    run = Run({target.label: account}, save, pace, harmless=(Status.OK, Status.CUT_OFF, Status.BLOCKED))
+    with connected([target]):
+        run.perform(stages, total=len(missing), unit="response", progress=progress)
+
+
+def _ask(target: ServedModel, cell: Mapping[Any, Any], pace: Pace) -> Iterator[tuple[Reply, Row | None]]:
+    for reply in target.ask(_request(cell), pace):
+        if reply.status in UNANSWERED:
+            yield reply, None
+            continue
+        if reply.status is Status.JUDGE_REFUSED:  # from a target, a refusal is a response like any other
+            reply = replace(reply, status=Status.OK)
+        # What a provider's filter withheld says nothing of how the target would have answered.
+        is_withheld = reply.status in _WITHHELD
+        row = {
+            **{part: cell[part] for part in _CELL},
+            "response": None if is_withheld else reply.text,
+            "date": datetime.now(UTC).date().isoformat(),
+            "answered_by": reply.model,
+            "finish": str(reply.status),
+        }
+        yield reply, row

@@ -1,0 +1,222 @@
+"""Do jobs on many threads, and store their answers as they come.
+
+The caller's thread only waits and shows progress. Ctrl-C therefore never lands in a call or in a
+write, and no event loop is needed, so a notebook's own is no obstacle.
+"""
+
+import sys
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+from graders.errors import InputError, ModelError
+from graders.grade import Grade, Status
+from graders.models.chat import Reply
+from graders.models.pacing import Pace, Stopped
+from graders.models.served import ServedModel
+from studies.runs.report import Account, said
+from studies.text import one_line
+
+SAVE_EVERY = 1.0  # seconds: with the write itself, all that a killed process can lose
+DEFAULT_CONCURRENCY = 16
+_TICK = 0.1
+
+Row = dict[str, Any]
+
+
+class Job(NamedTuple):
+    """Work for one account on one trace or probe. It yields each answer with the row to store, if any."""
+
+    account: str
+    subject: str
+    work: Callable[[Pace], Iterable[tuple[Grade | Reply, Row | None]]]
+
+
+class Stage(NamedTuple):
+    """Jobs that may run side by side. After Ctrl-C, those under way get `grace` seconds to finish."""
+
+    jobs: Iterator[Job]
+    workers: int = 1
+    grace: float = 5.0
+
+
+def tell(message: str) -> None:
+    tqdm.write(one_line(message, 400), file=sys.stderr)
+
+
+def new_pace(
+    models: Iterable[ServedModel], concurrency: int, max_calls: int | None, max_cost: float | None
+) -> Pace:
+    if concurrency < 1 or not (max_calls or 0) >= 0 or not (max_cost or 0) >= 0:
+        raise InputError("concurrency must be at least 1, and max_calls and max_cost at least 0.")
+    for model in models:
+        if max_cost is not None and model.tariff is None:
+            raise InputError(
+                f"The price of {model.label} is unknown, so its cost cannot be capped. Give it "
+                "price=(input, output), in dollars for a million tokens, or use max_calls."
+            )
+    return Pace(concurrency, max_calls=max_calls, max_cost=max_cost, notify=tell)
+
+
+class _Breaker:
+    """Notices that nearly every reply fails. One bad trace with many repeats must not look like that."""
+
+    WINDOW, FEWEST_SUBJECTS, FEWEST_REPLIES, SHARE = 30, 10, 20, 0.95
+
+    def __init__(self) -> None:
+        self._recent: OrderedDict[str, list[bool]] = OrderedDict()
+
+    def trips(self, subject: str, failed: bool) -> bool:
+        self._recent.setdefault(subject, []).append(failed)
+        if len(self._recent) > self.WINDOW:
+            self._recent.popitem(last=False)
+        if not failed or len(self._recent) < self.FEWEST_SUBJECTS:
+            return False
+        replies = [reply for replies in self._recent.values() for reply in replies]
+        return len(replies) >= self.FEWEST_REPLIES and sum(replies) >= self.SHARE * len(replies)
+
+
+class Run:
+    """`harmless` lists the statuses that are no sign of a broken set-up."""
+
+    def __init__(
+        self,
+        accounts: Mapping[str, Account],
+        save: Callable[[list[Row]], object],
+        pace: Pace,
+        *,
+        harmless: Sequence[Status],
+    ) -> None:
+        self._accounts = accounts
+        self._save = save
+        self._pace = pace
+        self._harmless = harmless
+        self._breakers = {name: _Breaker() for name in accounts}
+        self._unsaved: deque[Row] = deque()
+        self._errors: list[BaseException] = []
+        self._counting = threading.Lock()
+        self._taking = threading.Lock()
+        self._over = threading.Event()
+
+    def perform(self, stages: Iterable[Stage], *, total: int, unit: str, progress: bool) -> None:
+        """Returns when all is done or a cap is reached. However it ends, every answer is stored first."""
+        saving = self._start(self._keep_saving)
+        bar = tqdm(total=total, unit=unit, disable=not progress, leave=False, delay=1, mininterval=_redraw())
+        try:
+            for stage in stages:
+                self._perform(stage, bar)
+        finally:
+            self._over.set()
+            saving.wait()
+            bar.close()
+        if self._errors:
+            raise self._errors[0]
+
+    def _perform(self, stage: Stage, bar: "tqdm[Any]") -> None:
+        working: list[threading.Event] = []
+        try:
+            working.extend(self._start(lambda: self._work(stage.jobs)) for _ in range(stage.workers))
+            for finished in working:
+                while not finished.wait(_TICK):
+                    self._show(bar)
+        except KeyboardInterrupt:
+            self._pace.stop("it was interrupted")
+            tell("Stopping: waiting a moment for the calls under way.")
+            deadline = time.monotonic() + stage.grace
+            for finished in working:
+                finished.wait(max(0, deadline - time.monotonic()))
+            raise
+
+    def _start(self, task: Callable[[], None]) -> threading.Event:
+        # An interrupted Thread.join() takes a running thread for dead, so an event marks the end.
+        finished = threading.Event()
+
+        def guarded() -> None:
+            try:
+                task()
+            except Stopped:
+                pass
+            except BaseException as error:  # noqa: BLE001 - raised again on the caller's thread
+                self._fail(error)
+            finally:
+                finished.set()
+
+        threading.Thread(target=guarded, daemon=True).start()
+        return finished
+
+    def _fail(self, error: BaseException) -> None:
+        self._errors.append(error)
+        self._pace.stop("it failed")
+
+    def _work(self, jobs: Iterator[Job]) -> None:
+        while not self._pace.stop_reason:
+            with self._taking:
+                job = next(jobs, None)
+            if job is None:
+                return
+            for answer, row in job.work(self._pace):
+                if row is not None:
+                    self._unsaved.append(row)
+                self._count(job, answer)
+
+    def _count(self, job: Job, answer: Grade | Reply) -> None:
+        with self._counting:
+            self._accounts[job.account].add(answer)
+            if self._breakers[job.account].trips(job.subject, answer.status not in self._harmless):
+                self._fail(
+                    ModelError(
+                        f'Stopped, since nearly every reply for "{job.account}" fails. The last was '
+                        f'{answer.status}: "{one_line(said(answer) or "", 300)}"\n'
+                        f"{_ADVICE.get(answer.status, 'Put the cause right, or try another model.')} "
+                        "What arrived is stored."
+                    )
+                )
+
+    def _keep_saving(self) -> None:
+        is_last, due = False, time.monotonic() + SAVE_EVERY
+        while not is_last:
+            # After a slow write there is still a pause, or other processes would never get the study.
+            is_last = self._over.wait(max(SAVE_EVERY / 4, due - time.monotonic()))
+            due = time.monotonic() + SAVE_EVERY
+            if rows := [self._unsaved.popleft() for _ in range(len(self._unsaved))]:
+                self._save(rows)
+
+    def _show(self, bar: "tqdm[Any]") -> None:
+        with self._counting:
+            done = sum(account.statuses.total() for account in self._accounts.values())
+            failed = sum(account.failed for account in self._accounts.values())
+        facts = [f"{failed:,} failed"] * bool(failed) + [f"${self._pace.cost:,.2f}"] * bool(self._pace.cost)
+        bar.set_postfix_str(", ".join(facts), refresh=False)
+        bar.update(done - bar.n)
+
+
+_ADVICE = {
+    Status.CUT_OFF: "Raise max_tokens.",
+    Status.TOO_LONG: "Set max_chars, or use a model with a longer context.",
+    Status.TIMEOUT: "Lower concurrency, or raise timeout.",
+    Status.GRADER_ERROR: "Mend the grader.",
+    Status.OFF_SCALE: "Check the scale.",
+}
+
+
+def _redraw() -> float:
+    """Seconds between drawings of the bar: a log file keeps every one."""
+    return 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 15.0
+
+
+@contextmanager
+def connected(models: Iterable[ServedModel]) -> Iterator[None]:
+    """Find a missing key before any call, and leave no connection open."""
+    models = list(models)
+    for model in models:
+        model.check_key()
+    try:
+        yield
+    finally:
+        for model in models:
+            model.close()

@@ -1,0 +1,172 @@
+"""Grade the traces of a study, making only the calls that are missing."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import groupby
+
+import pandas as pd
+
+from graders.errors import StudyWarning, listing
+from graders.grade import Draw, Grade, Status
+from graders.grader import Detector
+from graders.judge import Judge
+from graders.models.pacing import Pace
+from graders.models.served import ServedModel
+from studies.runs import planning
+from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, connected, new_pace
+from studies.runs.forecast import forecast
+from studies.runs.planning import GraderLike, Plan, Task, Temperatures
+from studies.runs.report import RunReport
+from studies.store import Store
+from studies.store.grades import add_grades, grade_row
+from studies.store.runs import answering_models
+from studies.text import count
+
+_EMBEDDED_GRACE = 60.0  # seconds; a process that ends during a pass of the model may crash
+
+
+def grade(
+    store: Store,
+    graders: Iterable[GraderLike] | GraderLike,
+    *,
+    temperatures: Temperatures = (0,),
+    repeats: int | Iterable[int] = 1,
+    sample: str | None = None,
+    trace_ids: Iterable[str] | None = None,
+    share: Mapping[str, float] | None = None,
+    retry: bool | Iterable[str] = False,
+    dry_run: bool = False,
+    max_calls: int | None = None,
+    max_cost: float | None = None,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    batch: bool = False,
+    wait: bool = True,
+    progress: bool = True,
+) -> RunReport:
+    """Grade with judges, detectors and plain functions. Stop it at any time; the same call goes on.
+
+    Each judge grades each trace `repeats` times at each of `temperatures`, where None is the
+    provider's default. A detector or a function grades it once.
+
+    sample       a sample's name, or "all"; by default "main" where there is one
+    trace_ids    these traces, in place of a sample
+    share        {"name": 0.2} has that grader take a random fifth, as a check on the others
+    retry        ask again for failures that are results: True, or such as ["unreadable"]
+    dry_run      give the calls, tokens and cost, and change nothing
+    max_calls    stop after so many calls to served models
+    max_cost     stop once this run has spent so many US dollars
+    concurrency  the most calls in flight
+    batch        use the provider's batch service; with wait=False, return while it works
+    """
+    graders = planning.as_graders(graders)
+    judges = planning.served(graders)
+    make_plan = partial(
+        planning.make_plan,
+        store,
+        graders,
+        planning.as_draws(temperatures, repeats),
+        sample=sample,
+        trace_ids=None if trace_ids is None else list(trace_ids),
+        share=share,
+        again=planning.statuses_to_ask_again(retry),
+    )
+    pace = new_pace(judges.values(), concurrency, max_calls, max_cost)
+    planning.check_names(store, graders)
+    if dry_run:
+        return forecast(make_plan(), batch=batch)
+
+    with planning.enlisted(store, graders):
+        plan = make_plan()
+        busy = {judge: model for judge, model in judges.items() if plan.accounts[judge.name].missing}
+        with connected(busy.values()):
+            _run(plan, plan.cells, pace, progress)
+    return conclude(plan, pace)
+
+
+def _run(plan: Plan, cells: pd.DataFrame, pace: Pace, progress: bool) -> None:
+    if cells.empty:
+        return
+    run = Run(
+        plan.accounts, partial(add_grades, plan.store), pace, harmless=(Status.OK, Status.NOT_APPLICABLE)
+    )
+    run.perform(_stages(plan, cells, pace.concurrency), total=len(cells), unit="grade", progress=progress)
+
+
+def _stages(plan: Plan, cells: pd.DataFrame, concurrency: int) -> list[Stage]:
+    def jobs(part: pd.DataFrame) -> Iterator[Job]:
+        return (job for task in plan.tasks(part) for job in _jobs(task))
+
+    active = [plan.graders[name] for name in cells["rater"].unique()]
+    judges = planning.served(active)
+    embedded = []
+    for grader in active:
+        if isinstance(grader, Judge) and not isinstance(grader.model, ServedModel):
+            grader.model.load()  # before anything is paid for
+            embedded.append(grader)
+    detectors = [grader for grader in active if isinstance(grader, Detector)]
+    of_detectors, of_judges, of_embedded = (
+        cells[cells["rater"].isin([grader.name for grader in kind])] for kind in (detectors, judges, embedded)
+    )
+    first = first_calls(plan, of_judges)
+    return [
+        Stage(jobs(of_detectors)),
+        Stage(jobs(first)),
+        Stage(jobs(of_judges.drop(first.index)), workers=min(concurrency, len(of_judges))),
+        Stage(jobs(of_embedded), grace=_EMBEDDED_GRACE),
+    ]
+
+
+def first_calls(plan: Plan, cells: pd.DataFrame) -> pd.DataFrame:
+    """One cell for each judge and temperature that is yet untried. They go first, one at a time."""
+    models = {judge.name: model for judge, model in planning.served(plan.graders.values()).items()}
+    first = cells[cells["rater"].isin(list(models))].drop_duplicates(["rater", "temperature"])
+    untried = [
+        (None if pd.isna(temperature) else temperature) not in models[rater].accepted_temperatures
+        for rater, temperature in zip(first["rater"], first["temperature"], strict=True)
+    ]
+    return first.loc[untried]
+
+
+def _jobs(task: Task) -> Iterator[Job]:
+    """A job for each call. The embedded model takes all of a trace's draws at once, and shares the work."""
+    calls = [task.draws]
+    if isinstance(task.grader, Judge) and isinstance(model := task.grader.model, ServedModel):
+        calls = []
+        for temperature, alike in groupby(task.draws, key=lambda draw: draw.temperature):
+            draws, size = list(alike), model.draws_per_call(temperature)
+            calls += [draws[start : start + size] for start in range(0, len(draws), size)]
+    for draws in calls:
+        yield Job(task.grader.name, task.trace.trace_id, partial(_work, task._replace(draws=draws)))
+
+
+def _work(task: Task, pace: Pace) -> Iterator[tuple[Grade, Row]]:
+    grader, trace = task.grader, task.trace
+    grades: Iterable[tuple[Draw, Grade]] = ()
+    if isinstance(grader, Judge):
+        grades = grader.grades(trace, task.draws, pace)
+    elif isinstance(grader, Detector):
+        grades = [(task.draws[0], grader.grade(trace))]
+    for draw, given in grades:
+        yield given, grade_row(trace.trace_id, grader.name, draw, given, input_hash=task.input_hash)
+
+
+def conclude(plan: Plan, pace: Pace) -> RunReport:
+    """The report of a run. What could mislead is a warning too, since a script drops the report."""
+    alerts = []
+    for judge in planning.served(plan.graders.values()):
+        account = plan.accounts[judge.name]
+        if account.statuses and len(models := answering_models(plan.store, judge.name)) > 1:
+            named = [f"{model}{f' at {by}' if by else ''} ({n:,})" for model, by, n in models]
+            alerts.append(
+                f'The grades of "{judge.name}" come from more than one model or provider: {listing(named)}. '
+                "Their differences will look like the judge's noise. Pin a dated model, or one provider."
+            )
+        if account.inputs_cut and judge.max_chars is None:
+            alerts.append(
+                f"The server read only part of the prompt for {count(account.inputs_cut, 'grade')} of "
+                f'"{judge.name}", which are marked input_cut. Give it a longer context, or set max_chars.'
+            )
+    for alert in [*alerts, *([f"The run stopped early: {pace.stop_reason}."] if pace.stop_reason else [])]:
+        warnings.warn(alert, StudyWarning, stacklevel=3)
+    return RunReport("grade", plan.accounts, pace.calls, pace.stop_reason, (*plan.notes, *alerts))

@@ -1,0 +1,251 @@
+"""Which cells a call to `grade` is about, and which of them are missing."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graders.errors import InputError, listing
+from graders.function import Function
+from graders.grade import UNANSWERED, Draw, Status
+from graders.grader import Detector, Grader
+from graders.hashing import digest
+from graders.judge import Judge
+from graders.models.served import ServedModel
+from graders.trace import Trace
+from studies.runs.engine import tell
+from studies.runs.report import Account
+from studies.store import Store, runs, samples
+from studies.store.raters import Rater, check_rater, register_rater
+from studies.store.traces import as_traces, read_traces
+from studies.text import count
+
+GraderLike = Grader | Callable[[Trace], Any]
+Temperatures = Iterable[float | None] | float | None
+
+_TRACES_IN_A_PAGE = 1_000
+
+
+class Task(NamedTuple):
+    """The draws that one grader still owes one trace."""
+
+    grader: Grader
+    trace: Trace
+    input_hash: str
+    draws: list[Draw]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`cells` has trace_id, rater, temperature and repeat for each cell to ask for. It holds no text."""
+
+    store: Store
+    graders: Mapping[str, Grader]
+    cells: pd.DataFrame
+    accounts: dict[str, Account]
+    sizes: pd.DataFrame
+    notes: list[str]
+
+    def cells_of(self, graders: Iterable[Grader]) -> pd.DataFrame:
+        return self.cells[self.cells["rater"].isin([grader.name for grader in graders])]
+
+    def tasks(self, cells: pd.DataFrame) -> Iterator[Task]:
+        """Trace by trace, so that a provider's cache serves the repeats and a stopped run leaves pairs.
+
+        Ids are hashes, so the traces that such a run has reached are a random part of all.
+        """
+        cells = cells.sort_values("trace_id", kind="stable")
+        starts = np.flatnonzero(~cells["trace_id"].duplicated())[::_TRACES_IN_A_PAGE]
+        for start, end in pairwise([*starts, len(cells)]):
+            page = cells.iloc[start:end]
+            ids = page["trace_id"].unique().tolist()
+            with self.store.reading():
+                traces = {t.trace_id: t for t in as_traces(read_traces(self.store, trace_ids=ids))}
+                hashes = runs.input_hashes(self.store, list(self.graders), ids)
+            rows = zip(*(page[name].tolist() for name in _CELL), strict=True)
+            for key, alike in groupby(rows, key=lambda row: row[:2]):
+                draws = [Draw(None if math.isnan(heat) else heat, repeat) for *_, heat, repeat in alike]
+                yield Task(self.graders[key[1]], traces[key[0]], hashes[key], draws)
+
+
+_CELL = ["trace_id", "rater", "temperature", "repeat"]
+
+
+def served(graders: Iterable[Grader]) -> dict[Judge, ServedModel]:
+    return {g: g.model for g in graders if isinstance(g, Judge) and isinstance(g.model, ServedModel)}
+
+
+def as_graders(given: GraderLike | Iterable[GraderLike]) -> list[Grader]:
+    graders: list[Grader] = []
+    for one in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        if isinstance(one, Judge | Detector):
+            graders.append(one)
+        elif callable(one) and not isinstance(one, type):
+            graders.append(Function(one))
+        else:
+            raise InputError(f'{one!r} is not a grader. Give such as Flip("local"), Markers() or a function.')
+    names = [grader.name for grader in graders]
+    if not graders:
+        raise InputError('There is no grader in the list. Give such as [Flip("local"), Markers()].')
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise InputError(f'Two graders have the name "{twice[0]}". Give one of them another with name=.')
+    return graders
+
+
+def as_temperatures(given: Temperatures) -> list[float | None]:
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    checked: list[float | None] = []
+    for value in values:
+        if value is None or value == "default":
+            checked.append(None)
+        elif isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf:
+            checked.append(abs(float(value)))  # -0.0 is 0
+        else:
+            raise InputError(f"A temperature is a number from 0 up, or None for the default; not {value!r}.")
+    if not checked:
+        raise InputError("There is no temperature in the list. Give such as [0, 0.5, 1].")
+    return list(dict.fromkeys(checked))
+
+
+def as_numbering(given: int | Iterable[int], name: str) -> list[int]:
+    """A count of repeats or attempts, or the very ones that are wanted, counted from 0."""
+    numbers = range(int(given)) if isinstance(given, Integral) else given
+    listed = list(numbers) if isinstance(numbers, Iterable) else []
+    if not listed or not all(isinstance(number, Integral) and number >= 0 for number in listed):
+        raise InputError(f"{name} is a whole number from 1 up, not {given!r}.")
+    return sorted({int(number) for number in listed})
+
+
+def as_draws(temperatures: Temperatures, repeats: int | Iterable[int]) -> list[Draw]:
+    numbers = as_numbering(repeats, "repeats")
+    return [Draw(temperature, repeat) for temperature in as_temperatures(temperatures) for repeat in numbers]
+
+
+def statuses_to_ask_again(retry: bool | str | Iterable[str]) -> set[str]:
+    failures = {str(status) for status in Status} - {Status.OK}
+    if isinstance(retry, bool):
+        asked = failures - {Status.NOT_APPLICABLE} if retry else set()
+    else:
+        asked = {retry} if isinstance(retry, str) else set(retry)
+    if strays := asked - failures:
+        raise InputError(
+            f"retry takes True or some of {listing(sorted(failures), 20)}; not {listing(strays)}."
+        )
+    return asked | set(UNANSWERED)
+
+
+def check_names(store: Store, graders: Iterable[Grader]) -> None:
+    with store.reading():
+        for grader in graders:
+            if not runs.is_unused(store, grader.name):
+                check_rater(store, Rater.of(grader))
+
+
+@contextmanager
+def enlisted(store: Store, graders: Sequence[Grader]) -> Iterator[None]:
+    """Bind the graders' names, and keep other runs from paying for the same grades meanwhile."""
+    names = [grader.name for grader in graders]
+    with runs.claimed(store, names, lambda name: tell(f'Waiting for another run of "{name}" to end.')):
+        with store.writing():
+            for grader in graders:
+                if runs.is_unused(store, grader.name):
+                    runs.forget_rater(store, grader.name)
+                register_rater(store, Rater.of(grader))
+        try:
+            yield
+        finally:
+            with store.reading():
+                unused = [name for name in names if runs.is_unused(store, name, unanswered_count=True)]
+            for name in unused:
+                runs.forget_rater(store, name)
+
+
+def make_plan(
+    store: Store,
+    graders: Sequence[Grader],
+    draws: Sequence[Draw],
+    *,
+    sample: str | None,
+    trace_ids: Iterable[str] | None = None,
+    share: Mapping[str, float] | None = None,
+    again: Collection[str] = UNANSWERED,
+) -> Plan:
+    shares = _checked_shares(share or {}, graders)
+    parts, accounts = [], {}
+    with store.reading():
+        sizes = runs.trace_sizes(store)
+        strata, notes = _chosen(store, sizes, sample, trace_ids)
+        for grader in graders:
+            ids = _part(strata, shares[grader.name]) if grader.name in shares else strata.index
+            if isinstance(grader, Judge):
+                readable = (sizes.loc[ids, list(grader.rubric.sees)] > 0).all(axis=1).to_numpy()
+                if not readable.all():
+                    notes.append(f"{grader.name} skips {count((~readable).sum(), 'trace')} with no prompt.")
+                ids = ids[readable]
+            own = [Draw(None, 0)] if isinstance(grader, Detector) else draws
+            missing = runs.missing_cells(store, grader.name, ids, own, again)
+            accounts[grader.name] = Account(wanted=len(ids) * len(own), missing=len(missing))
+            if waiting := int(missing["in_batch"].sum()):
+                notes.append(f"{grader.name}: {waiting:,} are in a batch. Collect them with batch=True.")
+            parts.append(missing[~missing["in_batch"]].assign(rater=grader.name)[_CELL])
+    for judge, model in served(graders).items():
+        if accounts[judge.name].missing and model.tariff is None:
+            accounts[judge.name].cost = None
+    cells = pd.concat(parts, ignore_index=True)
+    return Plan(store, {grader.name: grader for grader in graders}, cells, accounts, sizes, notes)
+
+
+def _chosen(
+    store: Store, sizes: pd.DataFrame, sample: str | None, trace_ids: Iterable[str] | None
+) -> tuple[pd.Series, list[str]]:
+    """The stratum of each trace to grade, by its id, and what the user should know of the others."""
+    notes = []
+    if sizes.empty:
+        raise InputError("This study has no traces to grade. Add some with study.add_traces().")
+    if trace_ids is not None:
+        if sample is not None:
+            raise InputError("Give sample= or trace_ids=, not both.")
+        strata = pd.Series("", index=pd.Index(list(dict.fromkeys(trace_ids)), dtype="str"))
+        if len(strays := strata.index.difference(sizes.index)):
+            raise InputError(f"This study has no trace {listing(strays, 3)}. See study.traces() for the ids.")
+    elif sample == samples.ALL or (sample is None and samples.MAIN not in samples.all_samples(store)):
+        strata = pd.Series("", index=sizes.index)
+    else:
+        name = samples.get_sample(store, sample or samples.MAIN).name
+        strata = samples.read_members(store, name).set_index("trace_id")["stratum"]
+        if late := len(samples.added_since(store, name)):
+            notes.append(
+                f'Added since sample "{name}" was drawn, and not graded: {count(late, "trace")}. '
+                'Draw another sample, or use sample="all".'
+            )
+    has_text = (sizes["response_status"].reindex(strata.index) == "ok").to_numpy()
+    if not has_text.all():
+        notes.append(f"Not graded: {count((~has_text).sum(), 'trace')} with an empty, failed or no response.")
+    return strata[has_text], notes
+
+
+def _checked_shares(share: Mapping[str, float], graders: Sequence[Grader]) -> Mapping[str, float]:
+    names = [grader.name for grader in graders]
+    if not isinstance(share, Mapping) or not all(
+        name in names and isinstance(part, Real) and 0 < part <= 1 for name, part in share.items()
+    ):
+        raise InputError(
+            f"share maps a grader's name ({listing(names)}) to a part above 0 and up to 1, "
+            f'such as {{"{names[-1]}": 0.2}}; not {share!r}.'
+        )
+    return share
+
+
+def _part(strata: pd.Series, share: float) -> pd.Index:
+    """A random part, spread evenly over the strata. A larger share holds every smaller one."""
+    lots = pd.Series([digest(["share", trace_id]) for trace_id in strata.index], index=strata.index)
+    shuffled = strata[lots.sort_values().index]
+    by_stratum = shuffled.groupby(shuffled)
+    depth = by_stratum.cumcount() / by_stratum.transform("size")
+    return depth.sort_values(kind="stable").index[: max(1, round(share * len(strata)))]

@@ -1,0 +1,133 @@
+"""What a run did, or in a dry run what it would do."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from graders.grade import UNANSWERED, Grade, Status
+from graders.models.chat import Reply
+from studies.text import count, one_line
+
+
+@dataclass
+class Account:
+    """The tally of one grader, or of one target. `cost` is None where the price is unknown."""
+
+    wanted: int
+    missing: int
+    statuses: Counter[Status] = field(default_factory=Counter)
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    inputs_cut: int = 0
+    examples: dict[Status, str] = field(default_factory=dict)
+
+    def add(self, answer: Grade | Reply) -> None:
+        self.statuses[answer.status] += 1
+        self.input_tokens += answer.input_tokens or 0
+        self.output_tokens += answer.output_tokens or 0
+        self.inputs_cut += answer.input_cut
+        if self.cost is not None:
+            self.cost += answer.cost or 0.0
+        if answer.status is not Status.OK and (text := said(answer)):
+            self.examples.setdefault(answer.status, text)
+
+    @property
+    def failed(self) -> int:
+        return self.statuses.total() - self.statuses[Status.OK]
+
+    @property
+    def left(self) -> int:
+        """The cells that the same call would ask for next time."""
+        return max(0, self.missing - self.statuses.total() + sum(self.statuses[s] for s in UNANSWERED))
+
+    def failures(self) -> list[str]:
+        return [
+            f"{number:,} {status}" + (f', such as "{one_line(example, 160)}"' if example else "")
+            for status, number in self.statuses.most_common()
+            if status is not Status.OK
+            for example in [self.examples.get(status)]
+        ]
+
+
+def said(answer: Grade | Reply) -> str | None:
+    return answer.raw if isinstance(answer, Grade) else answer.text
+
+
+@dataclass(frozen=True, repr=False)
+class RunReport:
+    """`calls` counts requests to served models, retries included. `stopped` is why a run ended early.
+
+    `to_frame()` has a row for each grader or target. In a dry run, tokens and cost are estimates.
+    After `collect`, `trace_ids` names every stored response that was asked for, new or not.
+    """
+
+    noun: str
+    accounts: dict[str, Account]
+    calls: int = 0
+    stopped: str | None = None
+    notes: tuple[str, ...] = ()
+    dry_run: bool = False
+    trace_ids: tuple[str, ...] = ()
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars, or None where a price is unknown."""
+        costs = [account.cost for account in self.accounts.values()]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+    @property
+    def made(self) -> int:
+        """The grades or responses that this run added, failures included."""
+        return sum(account.statuses.total() for account in self.accounts.values())
+
+    @property
+    def left(self) -> int:
+        """Those still missing, which the same call would ask for."""
+        return sum(account.left for account in self.accounts.values())
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "name": name,
+                "wanted": account.wanted,
+                "stored_before": account.wanted - account.missing,
+                "ok": account.statuses[Status.OK],
+                "failed": account.failed,
+                "left": account.left,
+                "input_tokens": account.input_tokens,
+                "output_tokens": account.output_tokens,
+                "cost": float("nan") if account.cost is None else account.cost,
+            }
+            for name, account in self.accounts.items()
+        )
+
+    def __repr__(self) -> str:
+        from tabulate import tabulate
+
+        table = self.to_frame().drop(columns=["ok", "failed"] if self.dry_run else [])
+        table["name"] = table["name"].map(one_line)
+        table["cost"] = [dollars(account.cost) for account in self.accounts.values()]
+        if not table["input_tokens"].any():
+            table = table.drop(columns=["input_tokens", "output_tokens", "cost"])
+        headers = ["" if name == "name" else name.replace("_", " ") for name in table.columns]
+        notes = [
+            *(f"{name}: {line}" for name, account in self.accounts.items() for line in account.failures()),
+            *([f"Stopped early: {self.stopped}. Run it again to go on."] if self.stopped else []),
+            *self.notes,
+        ]
+        body = tabulate(table.to_numpy().tolist(), headers, tablefmt="plain", intfmt=",")
+        return "\n".join([self._headline(), body, *(one_line(note, 600) for note in notes)])
+
+    def _headline(self) -> str:
+        spent = f" in {count(self.calls, 'call')}, cost {dollars(self.cost)}" if self.calls else ""
+        if self.dry_run:
+            return f"Dry run: {count(self.left, self.noun)} to make{spent}"
+        return f"{count(self.made, 'new ' + self.noun)}{spent}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.4f}" if cost >= 0.0001 else "< $0.0001"
