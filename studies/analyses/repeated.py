@@ -1,0 +1,90 @@
+"""What the analyses of repeats share: verdicts as matrices, and figures laid out side by side."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graders.errors import InputError, listing
+from studies.analyses import tables
+from studies.analyses.ratings import Ratings
+from studies.analyses.result import ALL, Result
+from studies.analyses.selection import Selection
+from studies.stats.design import Design
+from studies.stats.inputs import Floats
+
+
+def rater_names(rater: str | Sequence[str]) -> list[str]:
+    """One name or several, as a list."""
+    names = list(rater) if isinstance(rater, list | tuple) else [rater]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f'A rater is given by its name, such as "flip" or "flip@0.5"; got {rater!r}.')
+    return list(dict.fromkeys(map(str, names)))
+
+
+def check_by(selection: Selection, own_columns: Iterable[str]) -> None:
+    if clash := set(own_columns).intersection(selection.by):
+        raise InputError(
+            f"This result has a column {listing(clash)} of its own. Import yours under another name."
+        )
+
+
+def design_of(selection: Selection) -> Design:
+    return Design.of(len(selection), **selection.design)
+
+
+def repeat_matrix(ratings: Ratings, values: "pd.Series[Any] | Floats") -> Floats:
+    """A number for each grade, laid out with a row for each trace and a column for each repeat."""
+    repeats, distinct = pd.factorize(ratings.grades["repeat"], sort=True)
+    matrix = np.full((len(ratings.trace_ids), max(len(distinct), 1)), np.nan)
+    matrix[ratings.trace_ids.get_indexer(pd.Index(ratings.grades["trace_id"])), repeats] = values
+    return matrix
+
+
+def side_by_side(
+    result: Result,
+    figures: pd.DataFrame,
+    *,
+    rows: Sequence[str],
+    across: "pd.Series[str]",
+    whole: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Figures as "value (low to high)", with a column for each value of `across`.
+
+    Of the columns in `rows`, those with only gaps are left out. Statistics in `whole` are counts.
+    """
+    kept = [name for name in rows if name in figures and figures[name].notna().any()]
+    marks = result._marks()
+    lines: dict[tuple[str, ...], dict[str, str]] = {}
+    sizes: dict[tuple[str, ...], list[int]] = {}
+    for row, column in zip(figures.to_dict("records"), across.loc[figures.index], strict=True):
+        shown = {**row, "statistic": result.NAMES.get(row["statistic"], row["statistic"])}
+        key = tuple(ALL if pd.isna(shown[name]) else tables.cell(shown[name]) for name in kept)
+        text = _count(row) if row["statistic"] in whole else _figure(row)
+        lines.setdefault(key, {})[column] = f"{text} {marks.get(row['reason'], '')}".strip()
+        sizes.setdefault(key, []).append(row["n"])
+    return pd.DataFrame(
+        [
+            {**dict(zip(kept, key, strict=True)), **cells, "n": _span(sizes[key])}
+            for key, cells in lines.items()
+        ],
+        columns=[*kept, *across.loc[figures.index].unique(), "n"],
+    )
+
+
+def _figure(row: dict[Any, Any]) -> str:
+    ends = tables.interval(row["low"], row["high"])
+    return tables.number(row["value"]) + (f" ({ends})" if ends else "")
+
+
+def _count(row: dict[Any, Any]) -> str:
+    if math.isnan(row["value"]):
+        return "undefined"
+    upper = "or more" if math.isnan(row["high"]) else f"to {row['high']:,.0f}"
+    return f"{row['value']:,.0f}" + ("" if math.isnan(row["low"]) else f" ({row['low']:,.0f} {upper})")
+
+
+def _span(sizes: list[int]) -> str:
+    return f"{sizes[0]:,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"
