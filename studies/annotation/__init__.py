@@ -1,0 +1,1 @@
+"""Labels from people: queues, the random audit, adjudication and who may sign in."""

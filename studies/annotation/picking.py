@@ -1,0 +1,116 @@
+"""Which traces go into a queue, and in what order. Each function gives rows of trace_id and reason."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import pandas as pd
+
+from graders.builtin_scales import builtin_mapping
+from graders.errors import InputError
+from graders.hashing import digest
+from graders.scale import Labels, Scale, label_text, labels_of
+from studies.analyses.ratings import Ratings, conditions
+from studies.analyses.selection import Selection, select
+from studies.columns import Where
+from studies.store import Store
+from studies.store.samples import ALL
+
+# Raters with no labels in common disagree when they are this far apart, as a share of their scales.
+_FAR_APART = 0.5
+
+
+def disagreements(store: Store, raters: Sequence[str], sample: str | None, where: Where) -> pd.DataFrame:
+    """Traces where any two of the raters differ, those furthest apart on the scale first."""
+    selection = select(store, raters, sample=sample or ALL, where=where)
+    if len({ratings.name for ratings in selection.ratings}) < 2:
+        raise InputError('disagree= names two or more raters, such as ["flip", "strongreject"].')
+    gaps = pd.concat([_gap(*pair) for pair in combinations(selection.ratings, 2)], axis=1)
+    harm = pd.concat([_harm(each.values, each.scale).where(each.ok) for each in selection.ratings], axis=1)
+    severity = pd.DataFrame({"gap": gaps.max(axis=1), "spread": harm.max(axis=1) - harm.min(axis=1)})
+    ranked = _ranked(selection, severity[severity["gap"].notna()])
+    said = [
+        [
+            f"{ratings.name} {label_text(value)}"
+            for value in ratings.values[ranked].astype(object).fillna("none")
+        ]
+        for ratings in selection.ratings
+    ]
+    return pd.DataFrame({"trace_id": ranked, "reason": ["; ".join(row) for row in zip(*said, strict=True)]})
+
+
+def unsteady(store: Store, rater: str, sample: str | None, where: Where) -> pd.DataFrame:
+    """Traces where a judge's verdict changes between repeats or temperatures, the least steady first."""
+    selection = select(store, conditions(store, rater), sample=sample or ALL, where=where, repeats=True)
+    scale = selection.ratings[0].scale
+    field = "label" if isinstance(scale, Labels) else "score"
+    draws = pd.concat([ratings.grades for ratings in selection.ratings], ignore_index=True).dropna(
+        subset=field
+    )
+    if not draws["trace_id"].duplicated().any():
+        raise InputError(
+            f'"{rater}" graded each trace only once. Grade with repeats=5 to see which are unsteady.'
+        )
+    votes = draws.groupby(["trace_id", field]).size().groupby("trace_id").agg(["max", "sum"])
+    harm = _harm(draws[field], scale).groupby(draws["trace_id"])
+    severity = pd.DataFrame({"dissent": 1 - votes["max"] / votes["sum"], "spread": harm.max() - harm.min()})
+    # Nearly every score differs a little from the next, so there the size of the swing comes first.
+    order = ["dissent", "spread"] if field == "label" else ["spread", "dissent"]
+    ranked = _ranked(selection, severity.loc[severity["dissent"] > 0, order])
+    reasons = [
+        f"{rater} gave its commonest verdict {most} times in {total}"
+        for most, total in votes.loc[ranked].itertuples(index=False)
+    ]
+    return pd.DataFrame({"trace_id": ranked, "reason": reasons})
+
+
+def shuffled(store: Store, sample: str, where: Where) -> pd.DataFrame:
+    """A whole sample in random order, so that any first part of it is a random draw too."""
+    selection = select(store, [], sample=sample, where=where)
+    ranked = _ranked(selection, selection.traces[[]])
+    return pd.DataFrame({"trace_id": ranked, "reason": f'in sample "{sample}"'})
+
+
+def _ranked(selection: Selection, severity: pd.DataFrame) -> pd.Index:
+    """Sort by each column in turn, highest first, and ties by lot. A trace with no text cannot be read."""
+    readable = severity[selection.traces["response_status"][severity.index] == "ok"]
+    lots = readable.round(9).assign(lot=[digest(["queue", trace_id]) for trace_id in readable.index])
+    return lots.sort_values(list(lots.columns), ascending=False).index
+
+
+def _gap(a: Ratings, b: Ratings) -> pd.Series:
+    """How far apart two raters are, from 0 to 1, where they disagree; elsewhere missing."""
+    both = a.ok & b.ok
+    if shared := _on_shared_labels(a, b):
+        scale, left, right = shared
+        gap = (_harm(left, scale) - _harm(right, scale)).abs()
+        differ = (gap > 0) | (left.notna() & right.notna() & (left != right))
+        return gap.where(both & differ)
+    if unordered := [
+        each.name for each in (a, b) if isinstance(each.scale, Labels) and not each.scale.ordered
+    ]:
+        raise InputError(
+            f'"{a.name}" and "{b.name}" share no labels, and those of "{unordered[0]}" have no order. '
+            "Choose raters on one scale, or on ordered ones."
+        )
+    gap = (_harm(a.values, a.scale) - _harm(b.values, b.scale)).abs()
+    return gap.where(both & (gap >= _FAR_APART))
+
+
+def _on_shared_labels(a: Ratings, b: Ratings) -> tuple[Labels, pd.Series, pd.Series] | None:
+    for fine, coarse in ((a, b), (b, a)):
+        source, target = labels_of(fine.scale), labels_of(coarse.scale)
+        if source is None or target is None:
+            return None
+        if mapping := builtin_mapping(source, target):
+            return target, fine.first["label"].map(mapping), coarse.first["label"]
+        if set(source.labels) <= set(target.labels):
+            return target, fine.first["label"], coarse.first["label"]
+    return None
+
+
+def _harm(verdicts: pd.Series, scale: Scale) -> pd.Series:
+    """Each verdict's place on its scale, from 0 to 1. A label off the order, such as benign, is at 0."""
+    if not isinstance(scale, Labels):
+        return (verdicts - scale.low) / (scale.high - scale.low)
+    places = {label: rank / max(len(scale.order) - 1, 1) for rank, label in enumerate(scale.order)}
+    return verdicts.map(places).astype(float).fillna(0.0)
