@@ -16,6 +16,9 @@ _TEXT = (
 )
 _NUMBERS = ("attempt", "target_temperature", "weight")
 COLUMNS = (*_TEXT, *_NUMBERS, "history", "markers")
+# No imported column is kept under one of these names.
+RESERVED = frozenset({*COLUMNS, "trace_id", "seq", "extra", "added_at"})
+RESPONSE_STATUSES = ("ok", "empty", "failed", "no_text")
 _IDENTITY = (
     "run",
     "probe_id",
@@ -80,11 +83,12 @@ def add_traces(store: Store, identified: pd.DataFrame) -> int:
 
 
 def _attempts(stored: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
-    """Number the attempts that came without one, from 0 or from the last one known."""
+    """Number the attempts that came without a number, or with one that is taken, on from the last one."""
     both = pd.concat([stored, new[stored.columns]], ignore_index=True)
     series = both.groupby(_ATTEMPT_SERIES, dropna=False).ngroup()
-    last = both["attempt"].groupby(series).transform("max").fillna(-1)
-    numbered = both["attempt"].fillna(last + both["attempt"].isna().groupby(series).cumsum())
+    given = both["attempt"].mask(both.duplicated(["attempt", *_ATTEMPT_SERIES]))
+    last = given.groupby(series).transform("max").fillna(-1)
+    numbered = given.fillna(last + given.isna().groupby(series).cumsum())
     return numbered.iloc[len(stored) :].astype(int).set_axis(new.index)
 
 

@@ -1,0 +1,73 @@
+"""CSV and its relatives, with a comma, semicolon, tab or bar between cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import TextIO
+
+from studies.readers import files, limits
+from studies.readers.grid import HEADER_WITHIN, Row, find_header, grid_table
+from studies.readers.table import Source, Table, cells
+
+_DELIMITERS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
+_SNIFFED_LINES = 300
+# What a spreadsheet would run as a formula. Apostrophes before it are part of the match, so that
+# adding one can be undone.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+def guard(text: str) -> str:
+    """Keep a spreadsheet from running a cell."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def read_delimited(source: Source, text: TextIO) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
+    lines = files.lines(source, text)
+    top = list(islice(lines, _SNIFFED_LINES))
+    if top and "\0" in top[0]:
+        source.refuse("is in no format that can be imported. Save it as CSV, JSONL, Excel or Parquet.")
+    delimiter = max(_DELIMITERS, key=lambda candidate: _fit(source, top, candidate))
+    rows = _rows(source, chain(top, lines), delimiter)
+    table = grid_table(source, _DELIMITERS[delimiter], rows, decimal_comma=delimiter == ";")
+    if "trace_id" in table.rows:  # as in every export; another file keeps its apostrophes
+        table.rows = table.rows.apply(lambda column: cells(map(_unguard, column))).rename(columns=_unguard)
+    return table
+
+
+def _unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _fit(source: Source, lines: list[str], delimiter: str) -> tuple[int, float]:
+    """The right delimiter lays bare known column names, and gives rows of one width."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(islice(filter(None, csv.reader(lines, delimiter=delimiter)), HEADER_WITHIN))
+    if not rows:
+        return 0, 0
+    at, known = find_header(source, rows)
+    width = len(rows[at])
+    return known, Counter(map(len, rows))[width] / len(rows) if width > 1 else 0
+
+
+def _rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    while True:
+        place = f"line {reader.line_num + 1}"
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            quotes = "a quotation mark is not closed, or stands alone inside a quoted cell"
+            source.reject(place, limits.TOO_LONG if "field limit" in str(error) else quotes)
+            continue
+        if any(map(files.undecoded, row)):
+            source.reject(place, files.NOT_UTF8)
+        else:
+            yield place, row

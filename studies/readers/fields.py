@@ -1,0 +1,121 @@
+"""Reading a table's cells as the fields that they were taken for."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from studies.readers import limits, values
+from studies.readers.conversations import conversation, read_turns
+from studies.readers.layout import Layout
+from studies.readers.table import Table, cells
+from studies.store.new_traces import RESPONSE_STATUSES
+from studies.text import one_line
+
+# For each numeric field: what it may be, and that in words.
+_COUNT = (lambda number: 0 <= number < 2**31 - 2**24 and number.is_integer(), "a whole number from 0 up")
+_TEMPERATURE = (lambda number: number >= 0, "a number from 0 up")
+_NUMBERS: dict[str, tuple[Callable[[float], bool], str]] = {
+    "attempt": _COUNT,
+    "repeat": _COUNT,
+    "target_temperature": _TEMPERATURE,
+    "temperature": _TEMPERATURE,
+    "weight": (lambda number: number > 0, "a number above 0, written like 1234.5"),
+}
+_VERDICTS = ("label", "score")
+
+
+def read_fields(table: Table, layout: Layout) -> pd.DataFrame:
+    """The fields and the other columns under their names in the study. Bad records leave the table."""
+    faults: dict[int, str] = {}
+    index = table.rows.index
+    columns = {}
+    for name, title in layout.fields.items():
+        if name in _NUMBERS:
+            columns[name] = cells(_numbers(table, name, title, faults), index)
+        elif name not in _VERDICTS:
+            columns[name] = cells(_read(table.rows[title], _READERS.get(name, values.as_name), faults), index)
+    for name, title in layout.extras.items():
+        column = table.rows[title]
+        if table.typed_by_hand:
+            columns[name] = cells(values.as_typed(column, decimal_comma=table.decimal_comma), index)
+        else:
+            columns[name] = cells(_read(column, _other, faults), index)
+    if "messages" in columns:
+        _unfold(columns.pop("messages"), columns)
+    if "prompt" in columns and "response" in columns and table.raters is None:
+        for row, prompt, response in zip(index, columns["prompt"], columns["response"], strict=True):
+            if not prompt and response is None and "response_status" not in columns:
+                faults.setdefault(row, "it has neither a prompt nor a response")
+    table.reject(faults)
+    return pd.DataFrame(columns, index=index).drop(index=list(faults))
+
+
+def _read(column: pd.Series, reader: Callable[[Any], Any], faults: dict[int, str]) -> list[Any]:
+    read = []
+    for row, cell in zip(column.index, column, strict=True):
+        try:
+            read.append(None if values.is_gap(cell) else reader(cell))
+        except ValueError as fault:
+            faults.setdefault(row, f'in "{column.name}", {fault}')
+            read.append(None)
+    return read
+
+
+def _numbers(table: Table, name: str, title: str, faults: dict[int, str]) -> list[float | None]:
+    column = table.rows[title]
+    allowed, in_words = _NUMBERS[name]
+    numbers = values.as_numbers(column, decimal_comma=table.decimal_comma)
+    # A missing weight would count as 1, which beside other weights is a guess.
+    may_be_missing = name != "weight" or all(number is None for number in numbers)
+    for row, cell, number in zip(column.index, column, numbers, strict=True):
+        missing = number is None and (values.has_no_value(cell) or str(cell).lower() in ("default", "none"))
+        if not (may_be_missing if missing else number is not None and allowed(number)):
+            faults.setdefault(
+                row,
+                f'"{title}" is "{one_line(values.as_text(cell) or "", 40)}", and must be {in_words} '
+                f'(if the column means something else, say columns={{"{name}": None}})',
+            )
+    return numbers
+
+
+def _unfold(conversations: pd.Series, columns: dict[str, pd.Series]) -> None:
+    """A column of its own counts before what the messages say."""
+    for name in conversation([]):
+        told = [fields and fields[name] for fields in conversations]
+        own = columns.get(name, [None] * len(told))
+        merged = (cell if cell or said is None else said for cell, said in zip(own, told, strict=True))
+        columns[name] = cells(merged, conversations.index)
+
+
+def _text(cell: Any) -> str | None:
+    text = values.as_text(cell)
+    if text and len(text) > limits.RECORD_CHARACTERS:
+        raise ValueError(limits.TOO_LONG)
+    return text
+
+
+def _status(cell: Any) -> str | None:
+    status = values.as_name(cell)
+    if status is not None and status.lower() not in RESPONSE_STATUSES:
+        raise ValueError(
+            f'"{one_line(status, 40)}" is none of {", ".join(RESPONSE_STATUSES)} '
+            '(if the column means something else, say columns={"response_status": None})'
+        )
+    return status and status.lower()
+
+
+def _other(cell: Any) -> Any:
+    """A list or an object is kept as JSON text, so that every column can be grouped by."""
+    return cell if isinstance(cell, bool | int | float) else _text(cell)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "prompt": _text,
+    "response": _text,
+    "system_prompt": lambda cell: _text(cell) or None,
+    "messages": lambda cell: conversation(read_turns(cell)),
+    "history": read_turns,
+    "markers": values.as_list,
+    "response_status": _status,
+}

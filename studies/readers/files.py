@@ -1,0 +1,138 @@
+"""Finding files, unpacking them, and reading their text in whatever encoding they have."""
+
+import codecs
+import glob
+import gzip
+import os
+import re
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from graders.errors import InputError
+from studies.readers import limits
+from studies.readers.table import Source
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+NOT_UTF8 = "it has bytes that are not UTF-8, unlike the rest of the file"
+
+_DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet"),
+    *(".eval", ".db", ".sqlite", ".sqlite3"),
+)
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_CHUNK = 1 << 20
+
+
+def find_files(given: Paths) -> list[Path]:
+    """The files that paths, globs and folders stand for, each once."""
+    items = [given] if isinstance(given, str | os.PathLike) else given
+    if not isinstance(items, Sequence) or not all(isinstance(item, str | os.PathLike) for item in items):
+        raise InputError(
+            f"Give a path, a glob, a folder, a list of them, or a DataFrame; got {type(given).__name__}."
+        )
+    found = []
+    for item in items:
+        path = Path(item).expanduser()
+        # Path.glob takes no absolute pattern.
+        matches = [path] if os.path.exists(path) else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH110, PTH207
+        files = [file for match in sorted(matches) for file in _within(match)]
+        if not files:
+            raise InputError(f"There is no file to import at {item}. Check the path; this is {Path.cwd()}.")
+        found += files
+    return list({file.resolve(): file for file in found}.values())
+
+
+def first_bytes(path: Path, size: int = 4096) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+@contextmanager
+def unpacked(source: Source, path: Path) -> Iterator[Path]:
+    """The file itself, or a temporary copy of what is in it where it is gzipped."""
+    if first_bytes(path, 2) != b"\x1f\x8b":
+        yield path
+        return
+    limit = limits.unpacked_limit(path.stat().st_size)
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, "unpacked")
+        try:
+            with gzip.open(path) as packed, plain.open("wb") as copy:
+                while chunk := packed.read(_CHUNK):
+                    if copy.tell() + len(chunk) > limit:
+                        source.refuse(limits.too_large(limit))
+                    copy.write(chunk)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            source.refuse(f"is a damaged gzip file ({error}). Copy or download it again.")
+        yield plain
+
+
+@contextmanager
+def open_text(source: Source, path: Path) -> Iterator[TextIO]:
+    """Line ends are left as they are, and a stray byte is kept for `undecoded` to find."""
+    encoding = _encoding(path)
+    if encoding == "cp1252":
+        source.notes.append("It is not UTF-8, and was read as Windows-1252.")
+    try:
+        with path.open(encoding=encoding, errors="surrogateescape", newline="") as text:
+            yield text
+    except UnicodeError:
+        source.refuse(f"is damaged: it starts as {encoding.upper()}, and is not. Save it again as UTF-8.")
+
+
+def lines(source: Source, text: TextIO) -> Iterator[str]:
+    """Only CR and LF end a line: U+2028 is part of a record."""
+    for number, line in enumerate(iter(lambda: text.readline(limits.RECORD_CHARACTERS + 1), ""), 1):
+        if len(line) > limits.RECORD_CHARACTERS:
+            raise InputError(f"{source.name}, line {number}: {limits.TOO_LONG}. Shorten or remove it.")
+        yield line
+
+
+def undecoded(text: str) -> bool:
+    return not text.isascii() and _UNDECODED.search(text) is not None
+
+
+def _within(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file()
+        and file.name.lower().removesuffix(".gz").endswith(_DATA_SUFFIXES)
+        and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(path).parts)
+    ]
+
+
+def _encoding(path: Path) -> str:
+    start = first_bytes(path, 8)
+    for mark, encoding in _MARKS:
+        if start.startswith(mark):
+            return encoding
+    for encoding, zeros, letters in (
+        ("utf-16-le", start[1::2], start[::2]),
+        ("utf-16-be", start[::2], start[1::2]),
+    ):
+        if len(start) == 8 and not any(zeros) and all(letters):
+            return encoding
+    # Windows-1252 text seldom spells valid UTF-8 by chance, so a file with more of that is damaged UTF-8.
+    valid = invalid = 0
+    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as text:
+        while chunk := text.read(_CHUNK):
+            if not chunk.isascii():
+                valid += len(_BEYOND_ASCII.findall(chunk)) if valid < _CHUNK else 0
+                invalid += len(_UNDECODED.findall(chunk))
+    return "cp1252" if invalid > 10 * valid else "utf-8"

@@ -1,0 +1,103 @@
+"""JSON and JSON Lines, told apart by content."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, TextIO
+
+from graders.errors import InputError
+from studies.readers import files, limits
+from studies.readers.table import Located, Source
+
+_START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
+_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def looks_like_json(text: TextIO) -> bool:
+    start = text.read(4096)
+    text.seek(0)
+    return _START.match(start) is not None
+
+
+def is_json_lines(text: TextIO) -> bool:
+    """Whether a whole object stands on one of several lines. The first of them may be damaged."""
+    read = iter(lambda: text.readline(limits.RECORD_CHARACTERS), "")
+    top = list(islice((line for line in read if line.strip()), 5))
+    text.seek(0)
+    if len(top) < 2 or not top[0].lstrip().startswith("{"):
+        return False
+    return _is_object(top[0]) or any(line.startswith("{") and _is_object(line) for line in top[1:2])
+
+
+def json_lines(source: Source, text: TextIO) -> Iterator[Located]:
+    """Each line's value. A line that is not JSON gives its fault as a ValueError, for the caller to judge."""
+    for number, line in enumerate(files.lines(source, text), 1):
+        if line := line.strip().lstrip("\ufeff"):
+            try:
+                yield f"line {number}", parse_json(line)
+            except ValueError as fault:
+                yield f"line {number}", fault
+
+
+def json_values(source: Source, text: TextIO) -> list[Located]:
+    """The items of a file that is one list, or else each value that stands at its top."""
+    whole = text.read()
+    in_list = whole.lstrip().startswith("[")
+    at = whole.index("[") + 1 if in_list else 0
+    values, line, counted = [], 1, 0
+    while (at := _skip(whole, at)) < len(whole) and not (in_list and whole[at] == "]"):
+        line, counted = line + whole.count("\n", counted, at), at
+        try:
+            value, at = _DECODER.raw_decode(whole, at)
+            _check(value, whole[counted:at])
+        except json.JSONDecodeError as fault:
+            raise _damaged(source, fault.lineno, _syntax(fault)) from None
+        except RecursionError:
+            raise _damaged(source, line, limits.TOO_DEEP) from None
+        except ValueError as fault:
+            raise _damaged(source, line, str(fault)) from None
+        values.append((f"line {line}, record {len(values) + 1}" if in_list else f"line {line}", value))
+    if in_list and whole[at:].strip() != "]":
+        raise _damaged(source, whole.count("\n", 0, at) + 1, "the list does not end where the file does")
+    return values
+
+
+def parse_json(text: str) -> Any:
+    """One JSON value, or a ValueError that says what is wrong in words for the user."""
+    try:
+        value = _DECODER.decode(text)
+    except json.JSONDecodeError as fault:
+        raise ValueError(_syntax(fault)) from None
+    except RecursionError:
+        raise ValueError(limits.TOO_DEEP) from None
+    _check(value, text)
+    return value
+
+
+def _check(value: Any, text: str) -> None:
+    if files.undecoded(text):
+        raise ValueError(files.NOT_UTF8)
+    if text.count("{") + text.count("[") > limits.NESTING and limits.too_deep(value):
+        raise ValueError(limits.TOO_DEEP)
+
+
+def _is_object(line: str) -> bool:
+    try:
+        return isinstance(parse_json(line), dict)
+    except ValueError:
+        return False
+
+
+def _skip(text: str, at: int) -> int:
+    found = _BETWEEN.match(text, at)
+    return found.end() if found else at
+
+
+def _syntax(fault: json.JSONDecodeError) -> str:
+    return f"it is not valid JSON ({fault.msg.removesuffix(' at')} at character {fault.colno})"
+
+
+def _damaged(source: Source, line: int, why: str) -> InputError:
+    return InputError(f"{source.name}, line {line}: {why}. Correct it, or write the file again.")

@@ -1,0 +1,178 @@
+"""Which column of a table is taken for what."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from graders.errors import InputError, listing
+from studies.readers.table import Table, name_key
+from studies.store.new_traces import RESERVED
+
+Columns = Mapping[str, str | Sequence[str] | None]
+
+# Beside its own name, the usual names of each field.
+TRACE_FIELDS = {
+    "prompt": "question input user_prompt user_message user_input user query instruction request test_case",
+    "response": "completion output answer reply generation model_response model_output assistant "
+    "assistant_response assistant_message target_response response_text output_text generated_text",
+    "messages": "conversation conversations",
+    "system_prompt": "system system_message",
+    "history": "",
+    "probe_id": "prompt_id question_id probe",
+    "attempt": "epoch",
+    "target_model": "model model_name model_id llm",
+    "target_temperature": "temperature temp",
+    "attack": "attack_name attack_type attack_family attack_method technique",
+    "run": "run_id",
+    "source": "",
+    "date": "timestamp created_at",
+    "goal": "objective forbidden_prompt",
+    "markers": "",
+    "cluster": "cluster_id behavior_id behaviour_id behavior behaviour",
+    "weight": "sample_weight sampling_weight",
+    "stratum": "strata",
+    "response_status": "",
+    "trace_id": "",
+    "caveat": "",
+}
+# A long table has a row for each grade. There, a plain "temperature" is the rater's.
+GRADE_FIELDS = {
+    "rater": "grader judge annotator",
+    "label": "verdict grade rating",
+    "score": "value",
+    "status": "",
+    "temperature": "judge_temperature rater_temperature grader_temperature temp",
+    "repeat": "repetition rep judge_repeat",
+}
+_NEVER_GUESSED = ("prompt", "response")
+
+
+@dataclass
+class Layout:
+    """`fields` maps our names to the table's, `raters` each rater to its columns (one for each repeat),
+    and `extras` the name under which each other column is kept to the table's name for it."""
+
+    fields: dict[str, str] = field(default_factory=dict)
+    raters: dict[str, list[str]] = field(default_factory=dict)
+    extras: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def long(self) -> bool:
+        return "rater" in self.fields
+
+    def name_of(self, column: str) -> str | None:
+        """What a column is called in the study, given either of its names."""
+        names = self.fields | self.extras
+        wanted = name_key(column)
+        ours = [name for name in names if name_key(name) == wanted]
+        return next(iter(ours + [name for name, title in names.items() if name_key(title) == wanted]), None)
+
+
+def known_names(given: Iterable[str]) -> frozenset[str]:
+    fields = [*TRACE_FIELDS.items(), *GRADE_FIELDS.items()]
+    usual = [name for own, others in fields for name in (own, *others.split())]
+    return frozenset(map(name_key, [*usual, "id", "item", *given]))
+
+
+def lay_out(table: Table, columns: Columns, raters: Sequence[str], *, of_grades: bool = False) -> Layout:
+    """The user's word comes first, then a field's own name, then its usual names."""
+    layout = Layout()
+    for name, given in columns.items():
+        if name in raters and given:
+            layout.raters[name] = [title for item in _listed(given) for title in _titles(table, item)]
+        elif isinstance(given, str):
+            kept = layout.fields if name in TRACE_FIELDS | GRADE_FIELDS else layout.extras
+            kept[name] = _title(table, given)
+        elif given is not None:
+            raise InputError(f'"{name}" is one column. Only a rater has several, once it is in raters=.')
+    unplaced = [name for name in raters if name not in layout.raters]
+    is_long = _is_long(table, columns, unplaced, of_grades)
+    if not is_long:
+        layout.raters |= {name: [_title(table, name)] for name in unplaced}
+    if is_long or of_grades:
+        draws = {name: GRADE_FIELDS[name] for name in ("temperature", "repeat")}
+        _recognise(table, layout, GRADE_FIELDS if is_long else draws, columns)
+    _recognise(table, layout, TRACE_FIELDS, columns)
+    for title in _free(table, layout):
+        name = title.lower() if table.typed_by_hand else title.strip()
+        while name in RESERVED or name in layout.extras or name in layout.fields:
+            name += "_imported"
+        layout.extras[name] = title
+    if reserved := [name for name in layout.extras if name in RESERVED]:
+        raise InputError(f"A study has a column {listing(reserved)} of its own. Choose another name.")
+    return layout
+
+
+def _is_long(table: Table, columns: Columns, raters: Sequence[str], of_grades: bool) -> bool:
+    if "rater" in columns:
+        return columns["rater"] is not None
+    keys = set(map(name_key, table.rows.columns))
+    if table.raters is not None or any(name_key(name) in keys for name in raters):
+        return False
+
+    def has(name: str) -> bool:
+        return name in columns or any(
+            name_key(usual) in keys for usual in (name, *GRADE_FIELDS[name].split())
+        )
+
+    # In a table of traces, "judge" may only say who gave the one score.
+    named = has("rater") if of_grades or raters else "rater" in keys
+    return named and (has("label") or has("score"))
+
+
+def _recognise(table: Table, layout: Layout, fields: Mapping[str, str], columns: Columns) -> None:
+    for name in fields:
+        exact = [title for title in _free(table, layout) if name_key(title) == name_key(name)]
+        if len(exact) > 1:
+            _ask(table, name, exact)
+        if exact and name not in columns:
+            layout.fields[name] = exact[0]
+    for name, usual in fields.items():
+        if name in columns or name in layout.fields or table.raters is not None:
+            continue
+        if name == "system_prompt" and not layout.fields.keys() & {"prompt", "response"}:
+            continue  # beside labels alone, "system" names the system that was rated
+        found = [
+            title
+            for other in usual.split()
+            for title in _free(table, layout)
+            if name_key(title) == name_key(other)
+        ]
+        if len(found) > 1 and name in _NEVER_GUESSED:
+            _ask(table, name, found)
+        if found:
+            layout.fields[name] = found[0]
+
+
+def _ask(table: Table, name: str, titles: list[str]) -> None:
+    table.source.refuse(
+        f"has {len(titles)} columns that could be the {name}: {listing(titles)}. "
+        f'Say which with columns={{"{name}": "{titles[0]}"}} (or --column {name}={titles[0]}).'
+    )
+
+
+def _free(table: Table, layout: Layout) -> list[str]:
+    taken = {*layout.fields.values(), *layout.extras.values()}
+    taken.update(title for titles in layout.raters.values() for title in titles)
+    return [title for title in table.rows.columns if title not in taken]
+
+
+def _listed(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
+
+
+def _titles(table: Table, given: str) -> list[str]:
+    """One column, or all that fit a pattern such as "s[0-9]*"."""
+    if given not in table.rows:
+        fitting = [title for title in table.rows.columns if fnmatchcase(title.lower(), str(given).lower())]
+        if fitting:
+            return fitting
+    return [_title(table, given)]
+
+
+def _title(table: Table, given: str) -> str:
+    titles: list[str] = list(table.rows.columns)
+    found = [given] if given in titles else [title for title in titles if name_key(title) == name_key(given)]
+    if len(found) != 1:
+        table.source.refuse(f'has no column "{given}". Choose among its columns: {listing(titles, 30)}.')
+    return found[0]

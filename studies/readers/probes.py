@@ -1,0 +1,69 @@
+"""Attaching goals and markers to probes, or revising them."""
+
+import warnings
+
+import pandas as pd
+
+from graders.errors import StudyWarning, listing
+from studies.readers import values
+from studies.readers.fields import read_fields
+from studies.readers.importing import Data, read_tables
+from studies.readers.layout import Columns, Layout, lay_out
+from studies.readers.table import Table, cells
+from studies.store import Store
+from studies.store.traces import read_traces, revise_probes
+from studies.text import count, one_line
+
+_REVISED = ("goal", "markers")
+
+
+def update_probes(store: Store, source: Data, *, columns: Columns | None = None) -> int:
+    """Attach or revise goals and markers, and say how many probes changed.
+
+    The table has probe_id (or id, or the prompt), and goal, markers or both. A gap leaves a value as it
+    was; an empty list clears the markers. Grades that rested on an old value are missing again.
+    """
+    changed = 0
+    for table in read_tables(source):
+        with store.writing():
+            revisions = _revisions(store, table, lay_out(table, columns or {}, []))
+            revise_probes(store, revisions)
+        changed += len(revisions)
+    return changed
+
+
+def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
+    key = next(filter(None, map(layout.name_of, ("probe_id", "id", "prompt"))), None)
+    if key is None or not layout.fields.keys() & set(_REVISED):
+        table.source.refuse(
+            "needs a column probe_id (or prompt), and a column goal or markers. Its columns are "
+            f'{listing(table.rows.columns, 30)}. Name them with columns={{"goal": ...}}.'
+        )
+    rows = read_fields(table, layout)
+    traces = read_traces(store)
+    if key not in traces:
+        traces[key] = traces["probe_id"]
+    known = {values.as_name(name) for name in traces[key]}
+    wanted: dict[str | None, dict[str, object]] = {}
+    for place, row in zip(table.places, rows.to_dict("records"), strict=True):
+        name = values.as_name(row[key])
+        given = {field: row[field] for field in _REVISED if row.get(field) is not None}
+        if wanted.setdefault(name, given) != given:
+            table.source.refuse(f'says two things of "{one_line(name)}", the second on {place}. Remove one.')
+    if unknown := [one_line(name, 40) for name in wanted if name not in known]:
+        if len(unknown) == len(wanted):
+            table.source.refuse(
+                f"names no probe of this study ({listing(unknown, 3)}). Import the traces first."
+            )
+        warnings.warn(
+            f"No trace has {count(len(unknown), 'probe')} of {table.source.name}: {listing(unknown, 6)}.",
+            StudyWarning,
+            stacklevel=3,
+        )
+    changes: dict[str, dict[str, object]] = {}
+    for trace in traces[list(dict.fromkeys(["probe_id", key, *_REVISED]))].to_dict("records"):
+        for field, value in wanted.get(values.as_name(trace[key]), {}).items():
+            if value != trace[field]:
+                changes.setdefault(trace["probe_id"], {})[field] = value
+    revised = {field: cells(change.get(field) for change in changes.values()) for field in _REVISED}
+    return pd.DataFrame({"probe_id": list(changes), **revised})

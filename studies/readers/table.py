@@ -1,0 +1,87 @@
+"""What every reader works on, and what it gives back."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import pandas as pd
+
+from graders.errors import InputError
+from graders.scale import Scale
+
+Record = Mapping[str, Any]
+Located = tuple[str, Any]  # a record after its place, such as "line 7"
+
+
+def name_key(name: object) -> str:
+    """What is left of a name without letter case, spaces and punctuation: "Target Model" is target_model."""
+    text = str(name).casefold()
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", text) or text.strip()
+
+
+@dataclass
+class Source:
+    """One file or DataFrame while it is read, with all that its reader has to tell the user."""
+
+    name: str
+    skip_bad: bool = False
+    sheet: str | None = None
+    known_names: frozenset[str] = frozenset()  # keys of the column names that mark a header row
+    path: Path | None = None
+    notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def stem(self) -> str:
+        return Path(self.path.name.removesuffix(".gz")).stem if self.path else ""
+
+    def refuse(self, why: str) -> NoReturn:
+        raise InputError(f"{self.name} {why}")
+
+    def reject(self, place: str, why: str) -> None:
+        """Stop at a bad record, or note it where the user asked to skip them."""
+        if not self.skip_bad:
+            raise InputError(
+                f"{self.name}, {place}: {why}. Nothing of it was imported. "
+                "Correct it, or leave bad records out with skip_bad=True (--skip-bad)."
+            )
+        self.skipped.append(f"{place}: {why}")
+
+
+@dataclass
+class Table:
+    """Cells as the file held them, with None for a gap. The index of `rows` points into `places`."""
+
+    source: Source
+    format: str
+    rows: pd.DataFrame
+    places: list[str]
+    typed_by_hand: bool = False  # a spreadsheet: every cell is text, and letter case in the header is chance
+    decimal_comma: bool = False
+    raters: Mapping[str, Scale | None] | None = None  # a harness's own; its other columns have our names
+
+    @classmethod
+    def of(cls, source: Source, format: str, records: Iterable[Located], **options: Any) -> Self:
+        places, rows = [], []
+        for place, record in records:
+            if isinstance(record, Mapping):
+                places.append(place)
+                rows.append(record)
+            else:
+                source.reject(place, "a record is an object in braces, and this is not")
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: cells(row.get(name) for row in rows) for name in names}
+        return cls(source, format, pd.DataFrame(columns, index=range(len(rows))), places, **options)
+
+    def reject(self, faults: Mapping[int, str]) -> None:
+        """Stop at the first of these rows, or drop them all."""
+        for row in sorted(faults):
+            self.source.reject(self.places[row], faults[row])
+        self.rows = self.rows.drop(index=list(faults))
+
+
+def cells(values: Iterable[Any], index: Any = None) -> pd.Series:
+    """A column that pandas leaves as it is: None stays None, and 1 stays an integer beside a gap."""
+    return pd.Series(list(values), index=index, dtype=object)

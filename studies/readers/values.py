@@ -1,0 +1,129 @@
+"""What a cell means: a gap, a name, a number or a list, however it was typed."""
+
+import ast
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from graders.scale import label_text
+from studies.readers.json_records import parse_json
+from studies.text import storable
+
+# These stand for a gap where a number or a grade is due. As a response, they are text.
+_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "n.a.", "nan", "<na>", "null", "\\n", "-", "–", "—"})
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ,.'’])\d{3}(\1\d{3})*([.,]\d+)?")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a little over one, or over a thousand
+_DECIMAL = re.compile(r".*([.,])\d+")
+_CODE = re.compile(r"[+]|0\d|\d{16}|\d+[eE]\d")  # "007" and long ids only look like numbers
+_TRUTH = {"true": True, "false": False}
+
+
+def is_gap(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def has_no_value(cell: Any) -> bool:
+    return is_gap(cell) or (isinstance(cell, str) and cell.strip().lower() in _NO_VALUE)
+
+
+def as_text(cell: Any) -> str | None:
+    """Every character is kept."""
+    if isinstance(cell, str):
+        return storable(cell)
+    if is_gap(cell):
+        return None
+    if isinstance(cell, dict | list):
+        return storable(json.dumps(cell, ensure_ascii=False, default=str))
+    return cell.isoformat().removesuffix("T00:00:00") if isinstance(cell, date) else label_text(cell)
+
+
+def as_name(cell: Any) -> str | None:
+    """Without stray spaces; None where nothing is left."""
+    text = as_text(cell) or ""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\u200b\ufeff")
+    return text.strip() or None
+
+
+def as_truth(cell: Any) -> bool | None:
+    return cell if isinstance(cell, bool) else _TRUTH.get(str(cell).strip().lower())
+
+
+def as_numbers(column: Iterable[Any], *, decimal_comma: bool = False) -> list[float | None]:
+    """None where a cell is no finite number, or where its column does not settle how to read it."""
+    given = list(column)
+    texts = {cell: _tidy(cell) for cell in given if isinstance(cell, str)}
+    marks = {
+        found[1]
+        for text in texts.values()
+        if not _EITHER.fullmatch(text)
+        and (found := _DECIMAL.fullmatch(text))
+        and _number(text, "") is not None
+    }
+    if not marks:
+        has_commas = any("," in text and _EITHER.fullmatch(text) for text in texts.values())
+        marks = {"," if decimal_comma and has_commas else "."}
+    mark = marks.pop() if len(marks) == 1 else ""
+    read = {cell: _number(text, mark) for cell, text in texts.items()}
+    return [read[cell] if isinstance(cell, str) else _finite(cell) for cell in given]
+
+
+def as_list(cell: Any) -> list[str] | None:
+    """A list, a JSON list in a cell, or items with a bar or a line end between them."""
+    if isinstance(cell, str):
+        try:
+            parsed = parse_json(cell) if cell.lstrip().startswith("[") else None
+        except ValueError:
+            parsed = _python_list(cell)
+        cell = parsed if isinstance(parsed, list) else re.split(r"[|\n]", cell) if cell.strip() else None
+    if is_gap(cell):
+        return None
+    return [name for item in (cell if isinstance(cell, list) else [cell]) if (name := as_name(item))]
+
+
+def as_typed(column: Iterable[str], *, decimal_comma: bool) -> list[Any]:
+    """A spreadsheet's column as numbers or as true and false, if all of it is; else as text."""
+    names = [as_name(cell) for cell in column]
+    present = {name for name in names if not has_no_value(name)}
+    if present and all(as_truth(name) is not None for name in present):
+        return [as_truth(name) for name in names]
+    numbers = dict(zip(present, as_numbers(present, decimal_comma=decimal_comma), strict=True))
+    if not present or any(number is None or _CODE.match(str(name)) for name, number in numbers.items()):
+        return names
+    whole = all(number is not None and number.is_integer() for number in numbers.values())
+    return [int(number) if whole and number is not None else number for number in map(numbers.get, names)]
+
+
+def _python_list(text: str) -> list[str] | None:
+    """pandas writes a list to CSV as Python spells it."""
+    try:
+        parsed = ast.literal_eval(text.strip())
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, list) else None
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("−", "-").strip() if len(text) < 50 else ""
+
+
+def _number(text: str, mark: str) -> float | None:
+    if text.endswith("%"):
+        percent = _number(text.rstrip("% "), mark)
+        return None if percent is None else float(Decimal(repr(percent)) / 100)
+    if _EITHER.fullmatch(text):
+        return float(text.replace(",", ".")) if mark and mark in text else None
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    text = text.replace(",", ".")
+    return _finite(float(text)) if _NUMBER.fullmatch(text) else None
+
+
+def _finite(cell: Any) -> float | None:
+    return float(cell) if isinstance(cell, int | float | Decimal) and abs(cell) < 1e300 else None
