@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from studies.analyses.repeated import side_by_side
+from studies.analyses.repeated import side_by_side, with_in_sample
 from studies.analyses.result import Result
 from studies.analyses.tables import cell
 
@@ -34,6 +34,7 @@ class Consistency(Result):
 
     NAMES: ClassVar[Mapping[str, str]] = {
         "alpha": "Krippendorff's alpha",
+        "in_sample": "Alpha in sample",
         "icc": "ICC of one repeat",
         "flip_share": "Traces that ever flip",
         "pairwise_agreement": "Pairwise agreement",
@@ -56,7 +57,7 @@ class Consistency(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         own, shifts, paired = self._parts()
-        shown = {}
+        own, shown = with_in_sample(own, "alpha"), {}
         for name, part in own.groupby(own["rater"].str.replace("@.*", "", regex=True), sort=False):
             shown[f"{name}: value (95% interval)"] = side_by_side(
                 self, part, rows=[*self.by, "statistic"], across=part["rater"], whole=["repeats_needed"]

@@ -24,6 +24,16 @@ def rater_names(rater: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(map(str, names)))
 
 
+def whole_numbers(given: int | Iterable[int], name: str) -> list[int]:
+    """Numbers of trials, in rising order."""
+    numbers = list(given) if isinstance(given, Iterable) else [given]
+    if not numbers or not all(isinstance(n, int | np.integer) and n > 0 for n in numbers):
+        raise InputError(
+            f"{name}= is one or more whole numbers from 1 up, such as (1, 5, 10); got {given!r}."
+        )
+    return sorted(set(map(int, numbers)))
+
+
 def check_by(selection: Selection, own_columns: Iterable[str]) -> None:
     if clash := set(own_columns).intersection(selection.by):
         raise InputError(
@@ -72,6 +82,15 @@ def side_by_side(
         ],
         columns=[*kept, *across.loc[figures.index].unique(), "n"],
     )
+
+
+def with_in_sample(figures: pd.DataFrame, statistic: str) -> pd.DataFrame:
+    """After each weighted figure of one statistic, add its plain value as the statistic "in_sample"."""
+    weighted = figures[figures["statistic"].eq(statistic) & figures["in_sample"].notna()]
+    plain = weighted.assign(
+        statistic="in_sample", value=weighted["in_sample"], low=math.nan, high=math.nan, reason=None
+    )
+    return pd.concat([figures, plain]).sort_index(kind="stable").reset_index(drop=True)
 
 
 def _figure(row: dict[Any, Any]) -> str:

@@ -1,0 +1,56 @@
+"""The chance of success on all of k trials, estimated without bias from n of them."""
+
+import numpy as np
+from scipy.special import bdtr, bdtrc
+
+from studies.stats.inputs import Codes, Floats
+
+
+def all_of_counts(successes: Floats, trials: Floats, most: int) -> Floats:
+    """C(c, k) / C(n, k), with a column for each k from 0 to `most`; NaN where n is under k."""
+    steps = np.arange(most)
+    left = trials[:, None] - steps
+    factors = np.maximum(successes[:, None] - steps, 0) / np.where(left > 0, left, np.nan)
+    return np.column_stack([np.ones(len(trials)), factors.cumprod(axis=1)])
+
+
+def all_of_chances(chances: Floats, groups: Codes, size: int, most: int) -> Floats:
+    """For each of `size` groups, the product of k of its chances, averaged over every choice of k.
+
+    The columns are those of `all_of_counts`, which this equals where each chance is 0 or 1. NaN is a gap.
+    """
+    ones, zeros = (np.bincount(groups, chances == sure, size) for sure in (1, 0))
+    trials = ones + zeros
+    means = np.nan_to_num(all_of_counts(ones, trials, most))
+    k = np.arange(1, most + 1)
+
+    unsure = np.flatnonzero((chances > 0) & (chances < 1))
+    unsure = unsure[np.argsort(groups[unsure], kind="stable")]
+    places = np.arange(len(unsure)) - np.searchsorted(groups[unsure], groups[unsure])
+    for added in np.split(unsure[np.argsort(places, kind="stable")], np.bincount(places).cumsum()[:-1]):
+        rows = groups[added]
+        trials[rows] += 1
+        with_it = k / trials[rows, None]  # the share of the choices that hold the new trial
+        means[rows, 1:] = (1 - with_it) * means[rows, 1:] + with_it * chances[added, None] * means[rows, :-1]
+    return np.where(trials[:, None] >= np.arange(most + 1), means.clip(0, 1), np.nan)
+
+
+def majority(hits: Floats, votes: Floats, tie: float = np.nan) -> Floats:
+    """1 where over half of the votes are hits, 0 where under half are, and `tie` otherwise."""
+    return np.where(2 * hits == votes, tie, 2 * hits > votes)
+
+
+def chance_of_majority(hits: Floats, votes: Floats) -> Floats:
+    """The chance that as many new votes, at the share seen, would decide for a hit. It needs two votes."""
+    share = hits / np.where(votes > 1, votes, np.nan)
+    n = np.maximum(votes, 1).astype(int)
+    over, under = bdtrc(n // 2, n, share), bdtr((n - 1) // 2, n, share)
+    return np.asarray(over / (over + under))
+
+
+def group_means(values: Floats, groups: Codes, size: int, weights: Floats) -> Floats:
+    """Each group's weighted mean over the values that are not NaN."""
+    present = ~np.isnan(values)
+    total = np.bincount(groups, weights * present, size)
+    sums = np.bincount(groups, weights * np.where(present, values, 0), size)
+    return sums / np.where(total > 0, total, np.nan)
