@@ -5,6 +5,7 @@ from studies.stats.estimate import Coefficient, Estimate, Significance
 from studies.stats.fleiss import fleiss_kappa, gwet_ac1
 from studies.stats.intraclass import icc
 from studies.stats.kappa import cohen_kappa, confusion_matrix, label_agreement, raw_agreement
+from studies.stats.planning import kappa_sample_size
 from studies.stats.rates import mean, rate
 from studies.stats.scores import kendall, mean_absolute_error, mean_offset, pearson, spearman
 from studies.stats.significance import adjust_p_values, cochran_q, mcnemar
@@ -20,6 +21,7 @@ __all__ = [
     "fleiss_kappa",
     "gwet_ac1",
     "icc",
+    "kappa_sample_size",
     "kendall",
     "krippendorff_alpha",
     "label_agreement",

@@ -1,0 +1,160 @@
+"""What the analyses of agreement share: figures with the plain value beside them, and corrected p-values."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import InputError, listing
+from studies.analyses import tables
+from studies.analyses.result import Result, figure, figures_frame
+from studies.analyses.selection import Selection, select
+from studies.columns import By, Where
+from studies.stats import Estimate, adjust_p_values
+from studies.stats.design import Design
+from studies.store import Store
+
+Row = dict[str, Any]
+# Figures by their statistic and by the values of any grouping columns of their own.
+Measured = Iterable[tuple[str, Mapping[str, str], Estimate]]
+
+P_COLUMNS = ["p_value", "p_adjusted"]
+
+
+def select_raters(
+    store: Store, raters: Sequence[str], own_columns: Sequence[str], sample: str | None, where: Where, by: By
+) -> Selection:
+    """A selection of different raters, whose breakdown leaves the result's own columns alone."""
+    selection = select(store, raters, sample=sample, where=where, by=by)
+    names = [ratings.name for ratings in selection.ratings]
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise InputError(
+            f"{listing(twice)} is named twice. For a rater's agreement with itself, use study.consistency."
+        )
+    if clash := {*own_columns, *P_COLUMNS}.intersection(selection.by):
+        raise InputError(
+            f"The result has a column {listing(clash)} of its own. Import yours under another name."
+        )
+    return selection
+
+
+def rater_names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def majority_notes(selection: Selection) -> list[str]:
+    names = {ratings.name for ratings in selection.ratings}
+    return [
+        f"{listing(members)} voted in {ratings.name}, which flatters their agreement."
+        for ratings in selection.ratings
+        if ratings.rater.kind == "majority"
+        and (members := [m for m in ratings.rater.identity["of"] if m in names])
+    ]
+
+
+def measured_rows(
+    used: Selection, groups: Mapping[str, str], measure: Callable[[Design], Measured]
+) -> list[Row]:
+    """The rows that `measure` gives under the selection's design, each beside its unweighted value."""
+    design = Design.of(len(used), **used.design)
+    found = list(measure(design))
+    plain = [estimate.value for *_, estimate in measure(design.in_sample())] if design.weighted else None
+    return [
+        figure(statistic, estimate, {**groups, **own}, in_sample=plain[place] if plain else None)
+        | {"p_value": getattr(estimate, "p_value", None)}
+        for place, (statistic, own, estimate) in enumerate(found)
+    ]
+
+
+def tested_figures(rows: list[Row], selection: Selection, own_columns: Sequence[str]) -> dict[str, Any]:
+    """The `figures` and `p_values` of a result. A statistic's tests are one family, or two with groups."""
+    blank = dict.fromkeys([*selection.by, *own_columns])
+    frame = figures_frame(blank | row for row in rows)
+    p_values = frame.pop("p_value").astype(float)
+    families = p_values.groupby([frame["statistic"], frame[list(selection.by)].notna().any(axis=1)])
+    adjusted = families.transform(adjust_p_values)
+    return {
+        "figures": frame,
+        "p_values": pd.DataFrame({"p_value": p_values, "p_adjusted": adjusted}),
+        "by": selection.by,
+    }
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class TestedResult(Result):
+    """A result in which some figures come with a test."""
+
+    p_values: pd.DataFrame
+    by: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each figure. Tested ones have `p_value`, and `p_adjusted` by Holm's method."""
+        return self.figures.join(self.p_values)
+
+    def estimate(self, statistic: str, **keys: str) -> Estimate:
+        """One figure: the overall one, or that of the given values of the grouping columns."""
+        grouping = list(self.figures.columns[: self.figures.columns.get_loc("statistic")])
+        if strays := keys.keys() - set(grouping):
+            raise InputError(
+                f"The result has no column {listing(strays)}. Choose among: {listing(grouping)}."
+            )
+        rows = self.figures[self.figures["statistic"] == statistic]
+        for name in grouping:
+            rows = rows[rows[name] == str(keys[name])] if name in keys else rows[rows[name].isna()]
+        if rows.empty:
+            raise InputError(
+                f"The result has no figure {statistic!r}{f' for {keys}' if keys else ''}. to_frame() lists "
+                f"them all; its statistics are {listing(self.figures['statistic'].unique(), 30)}."
+            )
+        row = rows.iloc[0]
+        reason = None if pd.isna(row["reason"]) else row["reason"]
+        return Estimate(*map(float, row[["value", "low", "high"]]), int(row["n"]), row["method"], reason)
+
+    def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
+        """The figures of some statistics: those of the whole selection, or those of its groups."""
+        in_group = self.figures[list(self.by)].notna().any(axis=1)
+        return self.figures[self.figures["statistic"].isin(statistics) & (in_group == grouped)]
+
+    def shown_figures(self) -> pd.DataFrame:
+        """The figures whose reasons and methods the footnotes give."""
+        return self.figures
+
+    def _marks(self) -> dict[str, str]:
+        reasons = self.shown_figures()["reason"].dropna().unique()
+        return {reason: f"[{place}]" for place, reason in enumerate(reasons, 1)}
+
+    def footnotes(self) -> list[str]:
+        shown = self.shown_figures()
+        intervals = shown.loc[shown["low"].notna(), "method"].map(lambda method: method.rpartition("; ")[2])
+        methods = (
+            f"Intervals: {'; '.join(intervals.unique()) or 'none'}. to_frame() has each figure's method."
+        )
+        return [*(f"{mark} {reason}" for reason, mark in self._marks().items()), methods]
+
+    def figure_table(self, figures: pd.DataFrame) -> pd.DataFrame:
+        table = super().figure_table(figures)
+        tests = self.p_values.loc[figures.index]
+        shown = {"p": tests["p_value"]} if tests["p_value"].notna().any() else {}
+        if not tests["p_adjusted"].equals(tests["p_value"]):
+            shown["p, Holm"] = tests["p_adjusted"]
+        for name, column in shown.items():
+            table.insert(len(table.columns) - ("note" in table), name, [p_text(p) for p in column])
+        return table
+
+    def wide_table(self, figures: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+        """A row for each value of `keys` and a column for each statistic, with its interval and mark."""
+        marks, lines = self._marks(), {}
+        for row in figures.join(self.p_values).to_dict("records"):
+            line = lines.setdefault(tuple(row[key] for key in keys), {key: row[key] for key in keys})
+            line["n"] = max(line.get("n", 0), row["n"])
+            ends = tables.interval(row["low"], row["high"])
+            parts = [tables.number(row["value"]), ends and f"({ends})", marks.get(row["reason"])]
+            line[self.NAMES[row["statistic"]]] = " ".join(filter(None, parts))
+            if pd.notna(row["p_adjusted"]):
+                line["p, Holm"] = p_text(row["p_adjusted"])
+        return pd.DataFrame(list(lines.values()))
+
+
+def p_text(p: float) -> str:
+    return "" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"

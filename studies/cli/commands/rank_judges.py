@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from studies.cli import label_options, options
+
+
+@click.command()
+@options.database
+@click.argument("judges", nargs=-1, required=True)
+@click.option("--reference", multiple=True, required=True, help="A rater; repeat it for several annotators.")
+@label_options.common_labels
+@options.selection
+@options.save
+def command(db: Path, judges: tuple[str, ...], save: tuple[Path, ...], **choices: Any) -> None:
+    """Rank judges by their agreement with a reference.
+
+    Example: gstudy rank-judges pilot.duckdb flip strongreject --reference markers
+    """
+    options.show(options.open_study(db).rank_judges(judges, **choices), save)

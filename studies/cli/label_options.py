@@ -1,0 +1,47 @@
+"""The options that bring raters onto one set of labels."""
+
+from pathlib import Path
+
+import click
+
+from studies.cli.options import Command, split_pair
+
+
+def _parse_mapping(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str | None] | None:
+    if given == ("none",):
+        return {}
+    return {old: new or None for old, new in map(split_pair, given)} or None
+
+
+def _parse_thresholds(
+    _ctx: click.Context, _option: click.Parameter, given: str | None
+) -> list[float] | Path | None:
+    if given is None:
+        return None
+    try:
+        return [float(cut) for cut in given.split(",")]
+    except ValueError:
+        return Path(given)
+
+
+def common_labels(command: Command) -> Command:
+    """--mapping and --thresholds."""
+    for option in (
+        click.option(
+            "--thresholds",
+            metavar="FILE|CUT,CUT",
+            callback=_parse_thresholds,
+            help="Label scores by an exported file or rising cut-offs, not by the published bridge.",
+        ),
+        click.option(
+            "--mapping",
+            multiple=True,
+            metavar="OLD=NEW",
+            callback=_parse_mapping,
+            help='Read one label as another. "OLD=" sets it aside; "none" compares the labels as they are.',
+        ),
+    ):
+        command = option(command)
+    return command
