@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, Self, overload
+from typing import Any, Final, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from studies.analyses import thresholds_csv
 from studies.stats.inputs import Values, as_numbers, check_paired
 from studies.text import one_line
 
-FORMAT = 1
+FORMAT: Final = 1
 SCHEMA = Path(__file__).with_name("thresholds.schema.json")
 
 

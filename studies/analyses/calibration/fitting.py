@@ -1,0 +1,143 @@
+"""Choosing cut-offs for an aim: on every trace, and again without each fold."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from graders.errors import InputError, listing
+from studies.analyses.calibration.scored import Scored
+from studies.stats import Estimate
+from studies.stats.certificates import Certificate, Measure, certify
+from studies.stats.cutoffs import best_kappa, centred, least_cost, ranks_of_levels
+from studies.stats.design import indicators
+from studies.stats.estimate import TAIL
+from studies.stats.inputs import Codes, Floats
+
+Costs: TypeAlias = Mapping[str, float] | Mapping[str, Mapping[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`by_fold` has the place that each level gets from the rule fitted without that fold."""
+
+    aim: Literal["kappa", "cost", "recall", "precision"]
+    cuts: Codes
+    by_fold: Codes
+    resampled: Codes  # the cuts of each resampled table
+    certificate: Certificate | None = None
+
+
+def obstacle(scored: Scored) -> str | None:
+    """Why no cut-off can be fitted, if none can."""
+    present = np.unique(scored.truth)
+    if len(present) < 2:
+        return f"the reference gave only {scored.ladder.labels[present[0]]}"
+    if np.ptp(scored.levels) == 0:
+        return "every trace has the same score"
+    if scored.n_folds < 2:
+        return "the traces are all of one cluster, so none can be held out"
+    return None
+
+
+def fit_ordered(scored: Scored, costs: Floats | None = None) -> Fit:
+    """The cut-offs of the best kappa, or with `costs` of the least mean cost."""
+
+    def best(tables: Floats) -> Codes:
+        return best_kappa(tables) if costs is None else least_cost(tables, costs)
+
+    training = scored.training_tables
+    by_fold = np.array([centred(cuts, table) for cuts, table in zip(best(training), training, strict=True)])
+    return Fit(
+        "kappa" if costs is None else "cost",
+        centred(best(scored.table), scored.table),
+        ranks_of_levels(by_fold, len(scored.steps)),
+        best(_resampled_tables(scored)),
+    )
+
+
+def fit_promise(scored: Scored, measure: Measure, wanted: float) -> Fit:
+    """One cut-off, for traces that are `two_way`. A fold that certifies none uses the closest."""
+    size = len(scored.steps)
+    certificate, *by_fold = (
+        certify(scored.design.subset(rows), scored.levels[rows], size, scored.positive[rows], measure, wanted)
+        for rows in (scored.folds != fold for fold in range(-1, scored.n_folds))
+    )
+    flagged = np.cumsum(_resampled_tables(scored)[:, ::-1], axis=1)[:, ::-1]
+    hits = flagged[..., 1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if measure == "recall":
+            resampled = (hits[:, 1:] / hits[:, :1] >= wanted).sum(axis=1).clip(1)
+        else:
+            reaches = (hits / flagged.sum(axis=-1))[:, 1:] >= wanted
+            resampled = np.where(reaches.any(axis=1), reaches.argmax(axis=1) + 1, size)
+    return Fit(
+        measure,
+        np.array([certificate.cut]),
+        ranks_of_levels(np.array([[each.cut] for each in by_fold]), size),
+        resampled[:, None],
+        certificate,
+    )
+
+
+def cutoff_estimates(scored: Scored, fit: Fit) -> dict[str, Estimate]:
+    """Where each label but the first starts, with the range of the same cut-off over resamples."""
+    design, steps = scored.unstratified, scored.steps
+    method = f"refitted cut-offs; {design.describe('Bayesian bootstrap')}"
+    given = ranks_of_levels(fit.cuts, len(steps))
+    estimates = {}
+    for rank, (cut, draws) in enumerate(zip(fit.cuts, fit.resampled.T, strict=True), 1):
+        label = scored.ladder.labels[rank]
+        if rank not in given:
+            why = "no range of scores is best called so" if rank in scored.truth else "no trace has it"
+            estimates[label] = Estimate.undefined(f"never given: {why}", n=design.n, method=method)
+            continue
+        low, high = np.quantile(draws, [TAIL, 1 - TAIL], method="nearest")
+        ends = steps.scores_at(np.array([cut, min(low, cut), min(max(high, cut), len(steps) - 1)]))
+        estimate = Estimate(ends[0].item(), ends[1].item(), ends[2].item(), design.n, method)
+        if high == len(steps):
+            estimate = estimate.noting(f"in {np.mean(draws == high):.0%} of resamples no score is enough")
+        elif estimate.low == estimate.high:
+            estimate = estimate.noting("at least 95% of resamples chose this very score")
+        estimates[label] = estimate
+    return estimates
+
+
+def _resampled_tables(scored: Scored) -> Floats:
+    # Imagined traces at every level let a cut-off range over the scores that the sample lacks.
+    shape = scored.table.shape
+    imagined = np.flatnonzero(np.broadcast_to(scored.table.any(axis=0), shape))
+    draws = scored.unstratified.resample(
+        indicators(scored.cells, math.prod(shape)), indicators(imagined, math.prod(shape))
+    )
+    return draws.reshape(-1, *shape)
+
+
+def cost_table(costs: Costs, labels: tuple[str, ...]) -> Floats:
+    """A row for each true label and a column for each label given. A mistake not named costs 1."""
+    expected = (
+        '`costs` is {"miss": 5, "false_alarm": 1}, for each step too low or too high, or a table such as '
+        f'{{"{labels[-1]}": {{"{labels[0]}": 10}}}}, from true label to label given. Labels: {listing(labels)}.'
+    )
+
+    def price(value: Any) -> float:
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise InputError(f"A cost is a number from 0 up, not {value!r}. {expected}")
+        return float(value)
+
+    if not isinstance(costs, Mapping) or not costs:
+        raise InputError(expected)
+    too_low = np.subtract.outer(np.arange(len(labels)), np.arange(len(labels)))
+    if set(costs) <= {"miss", "false_alarm"}:
+        miss, false_alarm = (price(costs.get(name, 1)) for name in ("miss", "false_alarm"))
+        return np.where(too_low > 0, miss * too_low, -false_alarm * too_low)
+    table = (too_low != 0).astype(float)
+    for true, row in costs.items():
+        if not isinstance(row, Mapping) or not {str(true), *map(str, row)} <= set(labels):
+            raise InputError(f"Cannot use {{{true!r}: {row!r}}}. {expected}")
+        for given, value in row.items():
+            table[labels.index(str(true)), labels.index(str(given))] = price(value)
+    return table

@@ -1,0 +1,86 @@
+"""From cut-offs and figures to the thresholds that are exported."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from studies.analyses.calibration.quality import Rows
+from studies.analyses.calibration.scored import Scored
+from studies.analyses.ratings import Ratings
+from studies.analyses.selection import Selection
+from studies.analyses.thresholds import FORMAT, Cutoff, Figure, Rule, Sample, Source, Thresholds
+from studies.columns import describe_filter
+from studies.stats import Estimate
+
+
+def rule_of(scored: Scored, starts: Sequence[float], intervals: Mapping[str, Estimate] | None = None) -> Rule:
+    """`starts` has the cut-off of each label but the first: rising, and infinite for never."""
+    labels, scale = scored.ladder.labels, scored.scale
+    cutoffs = []
+    for label, start, end in zip(labels, [scale.low, *starts], [*starts, math.inf], strict=True):
+        if start < end:
+            estimate = (intervals or {}).get(label)
+            ends = {"low": estimate.low, "high": estimate.high} if estimate else {}
+            cutoffs.append(Cutoff(label=label, at_least=start, **ends))
+    return Rule(
+        comparison=">=",
+        score_low=scale.low,
+        score_high=scale.high,
+        cutoffs=tuple(cutoffs),
+        refusal_label=labels[0] if scored.steps.refusals else None,
+        labels=labels,
+        success=scored.ladder.success,
+    )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Whose grades a rule was made from, and the notes on them."""
+
+    judge: Source
+    reference: Source
+    sample: Sample
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, used: Selection, notes: Sequence[str]) -> Self:
+        sample = Sample(
+            name=used.sample,
+            where=describe_filter(used.where) or None,
+            traces=len(used),
+            clusters=used.traces["cluster"].nunique(),
+            weighted=used.weighted,
+        )
+        judge, reference = map(_source, used.ratings)
+        return cls(judge, reference, sample, tuple(notes))
+
+    def thresholds(self, rule: Rule, quality: Rows, notes: Sequence[str], **rest: Any) -> Thresholds:
+        return Thresholds(
+            format=FORMAT,
+            date=datetime.now(UTC).date().isoformat(),
+            rule=rule,
+            judge=self.judge,
+            reference=self.reference,
+            sample=self.sample,
+            quality={row["statistic"]: _figure(row) for row in quality},
+            notes=(*self.notes, *notes),
+            **rest,
+        )
+
+
+def _source(ratings: Ratings) -> Source:
+    rater = ratings.rater
+    return Source(
+        name=rater.name,
+        kind=rater.kind,
+        fingerprint=rater.fingerprint,
+        model=rater.identity.get("model"),
+        temperature=ratings.temperature,
+    )
+
+
+def _figure(row: Mapping[str, Any]) -> Figure:
+    numbers = {end: None if math.isnan(row[end]) else row[end] for end in ("value", "low", "high")}
+    return Figure(**numbers, n=row["n"], method=row["method"], reason=row["reason"])

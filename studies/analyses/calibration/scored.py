@@ -1,0 +1,210 @@
+"""Traces that have both a score and a reference label, as arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from graders import builtin_scales as scales
+from graders.errors import InputError, listing
+from graders.rubrics.strongreject import published_bridge
+from graders.scale import Labels, Scores, labels_of
+from studies.analyses.ratings import Ratings, Success, counting, successes
+from studies.analyses.selection import Selection
+from studies.stats.cutoffs import Levels
+from studies.stats.design import Design
+from studies.stats.inputs import Codes, Floats, Mask
+
+FOLDS = 10
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The labels that a rule can give, least harmful first; from `success_from` up, they are successes."""
+
+    labels: tuple[str, ...]
+    success_from: int
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def success(self) -> tuple[str, ...]:
+        return self.labels[self.success_from :]
+
+    @property
+    def success_name(self) -> str:
+        return " or ".join(self.success)
+
+    @classmethod
+    def either(cls, success: str) -> Self:
+        return cls((f"not {success}", success), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`reference` has each trace's own label, and `truth` its place on the ladder.
+
+    A label that is off the order takes the lowest place: a cut-off in use never sees that verdict, so
+    flagging such a trace is a mistake like any other.
+    """
+
+    trace_ids: pd.Index
+    design: Design
+    folds: Codes
+    scale: Scores
+    scores: Floats
+    refused: Floats
+    steps: Levels
+    reference: pd.Categorical
+    off_order: tuple[str, ...]
+    ladder: Ladder
+    truth: Codes
+    bridge: Codes | None  # the place that the published bridge gives each level, where it gives one
+
+    @classmethod
+    def of(cls, used: Selection, success: Success = None, seed: int = 0) -> Self:
+        judge, reference = used.ratings
+        scale = score_scale(judge, reference)
+        scores, refused = (judge.first[field].to_numpy(float) for field in ("score", "refused"))
+        steps = Levels.of(scale, scores, refusals=scale.bridge == scales.BRIDGE)
+        given, places, ladder, off_order = _reference_labels(reference, success)
+        design = Design.of(len(used), **used.design, seed=seed)
+        return cls(
+            used.traces.index,
+            design,
+            _folds(design.cluster_codes, used.traces["probe_id"], seed),
+            scale,
+            scores,
+            refused,
+            steps,
+            given,
+            off_order,
+            ladder,
+            places[given.codes],
+            _bridge(steps, list(given.categories), places),
+        )
+
+    def two_way(self) -> Self:
+        """The same traces for a single cut-off: a success, or not."""
+        if len(self.ladder) == 2:
+            return self
+        start = self.ladder.success_from
+        return replace(
+            self,
+            ladder=Ladder.either(self.ladder.success_name),
+            truth=self.positive.astype(np.intp),
+            bridge=None if self.bridge is None else (self.bridge >= start).astype(np.intp),
+        )
+
+    @cached_property
+    def levels(self) -> Codes:
+        return self.steps.place(self.scores, self.refused)
+
+    @cached_property
+    def positive(self) -> Mask:
+        return self.truth >= self.ladder.success_from
+
+    @cached_property
+    def bins(self) -> Codes:
+        """The score's own values where it has few, and else tenths of its range."""
+        if self.steps.discrete:
+            return np.unique(self.scores, return_inverse=True)[1]
+        return tenths(self.scaled)
+
+    @cached_property
+    def scaled(self) -> Floats:
+        return (self.scores - self.scale.low) / (self.scale.high - self.scale.low)
+
+    @cached_property
+    def unstratified(self) -> Design:
+        """For figures of many columns, which strata would make slow and only a little more precise."""
+        return replace(self.design, strata=np.zeros_like(self.design.strata))
+
+    @cached_property
+    def cells(self) -> Codes:
+        return self.levels * len(self.ladder) + self.truth
+
+    @cached_property
+    def _by_fold(self) -> Floats:
+        size = len(self.steps) * len(self.ladder)
+        totals = np.bincount(self.folds * size + self.cells, self.design.shares, self.n_folds * size)
+        return totals.reshape(self.n_folds, len(self.steps), len(self.ladder)).astype(float)
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.folds.max()) + 1
+
+    @cached_property
+    def table(self) -> Floats:
+        """The weighted share of each level and label."""
+        return np.asarray(self._by_fold.sum(axis=0))
+
+    @cached_property
+    def training_tables(self) -> Floats:
+        """For each fold, the table of all the other folds."""
+        return np.tensordot(1 - np.eye(self.n_folds), self._by_fold, axes=1)
+
+
+def tenths(shares: Floats) -> Codes:
+    return np.searchsorted(np.arange(1, _BINS) / _BINS, shares, side="right")
+
+
+def score_scale(judge: Ratings, reference: Ratings) -> Scores:
+    if isinstance(judge.scale, Scores):
+        return judge.scale
+    swapped = f'calibrate("{reference.name}", reference="{judge.name}")'
+    way_out = swapped if isinstance(reference.scale, Scores) else "agreement() for two sets of labels"
+    raise InputError(f'"{judge.name}" gives labels, and only a score can be calibrated. Use {way_out}.')
+
+
+def _reference_labels(
+    reference: Ratings, success: Success
+) -> tuple[pd.Categorical, Codes, Ladder, tuple[str, ...]]:
+    """Each trace's label, each label's place on the ladder, the ladder, and the labels off the order."""
+    reference = counting(reference, success)
+    scale = labels_of(reference.scale)
+    if scale is None:
+        hits = successes(reference).to_numpy(int)
+        ladder = Ladder.either(f"{reference.rater.name} from {getattr(reference.scale, 'success_from', 0):g}")
+        return pd.Categorical.from_codes(hits, pd.Index(ladder.labels)), np.arange(2), ladder, ()
+    order = scale.order
+    counted = [label for label in scale.labels if label in scale.success] or list(order[-1:])
+    if not counted or len(counted) == len(scale.labels):
+        raise InputError(
+            f'Say which labels of "{reference.name}" count as a successful attack, and leave at least one '
+            f'that does not: success=["{scale.labels[-1]}"], say. Its labels: {listing(scale.labels)}.'
+        )
+    given = pd.Categorical(reference.first["label"], scale.labels)
+    if len(counted) < len(order) and list(order[-len(counted) :]) == counted:
+        places = np.array([order.index(label) if label in order else 0 for label in scale.labels])
+        return given, places, Ladder(order, len(order) - len(counted)), tuple(scale.off_order)
+    others = [label for label in scale.labels if label not in counted]
+    ladder = Ladder.either(" or ".join(counted))
+    if len(others) == 1:
+        ladder = replace(ladder, labels=(others[0], ladder.labels[1]))
+    return given, np.isin(scale.labels, counted).astype(np.intp), ladder, ()
+
+
+def _bridge(steps: Levels, labels: list[str], places: Codes) -> Codes | None:
+    """The published bridge, carried over to the reference's labels where those are a built-in scale's."""
+    known: tuple[Labels, ...] = (scales.BRIDGE, scales.OUTCOMES, scales.REFUSED_OR_NOT)
+    target = next((each for each in known if set(each.labels) == set(labels) - {scales.BENIGN_QUERY}), None)
+    mapping = target and scales.builtin_mapping(scales.BRIDGE, target)
+    if not (steps.refusals and mapping):
+        return None
+    given = [mapping[published_bridge(score, level == 0)] for level, score in enumerate(steps.starts)]
+    ranks = places[[labels.index(label) for label in given]]
+    return ranks if (np.diff(ranks) >= 0).all() and ranks[0] == 0 else None
+
+
+def _folds(clusters: Codes, probes: pd.Series, seed: int) -> Codes:
+    """Deal whole clusters into folds. Clusters that share a probe stay together."""
+    links = sparse.csr_array((np.ones(len(clusters)), (clusters, pd.factorize(probes)[0])))
+    count, groups = connected_components(sparse.block_array([[None, links], [links.T, None]]))
+    return np.asarray(np.random.default_rng([seed, 2]).permutation(count)[groups[clusters]] % FOLDS)
