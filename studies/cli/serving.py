@@ -1,0 +1,41 @@
+"""What `gstudy explore` and `gstudy annotate` share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from studies.cli import options
+
+if TYPE_CHECKING:
+    from studies.explorer.site import Offer
+
+
+def server_options(command: options.Command) -> options.Command:
+    for option in (
+        click.option(
+            "--sign-in", is_flag=True, help="Ask for an invitation link on 127.0.0.1 too, as behind a proxy."
+        ),
+        click.option(
+            "--address",
+            default="127.0.0.1",
+            show_default=True,
+            help="Where to listen. Any address but this machine's own asks for an invitation link.",
+        ),
+        click.option("--port", type=click.IntRange(0, 65535), help="Default: the first free one from 8501."),
+        options.database,
+    ):
+        command = option(command)
+    return command
+
+
+def serve(db: Path, offer: "Offer", *, address: str, port: int | None, sign_in: bool) -> None:
+    from studies.explorer.door import is_loopback
+    from studies.explorer.site import Site
+
+    path = options.open_study(db).path
+    if sign_in or not is_loopback(address):
+        click.echo(f"Everyone needs a personal link: gstudy invite {db} NAME --url ADDRESS")
+    if not is_loopback(address):
+        click.echo("Links and traces travel unencrypted unless a TLS proxy stands in front.", err=True)
+    Site(path, offer, sign_in).serve(address, port)

@@ -1,0 +1,69 @@
+"""What a study offers to choose from: raters, samples, and columns to filter by."""
+
+from dataclasses import dataclass
+
+from graders.scale import Scale, Scores
+from studies.analyses.ratings import conditions
+from studies.columns import as_text
+from studies.store import Store
+from studies.store.audits import audit_names, audit_order
+from studies.store.grades import repeat_count, temperatures
+from studies.store.raters import Rater, all_raters
+from studies.store.samples import ALL, all_samples, read_members
+from studies.store.traces import read_traces
+
+_MOST_VALUES = 60
+_FIRST_COLUMNS = ("attack", "target_model")
+_NO_FILTERS = ("trace_id", "probe_id", "cluster", "weight", "caveat", "response_status")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    raters: dict[str, Rater]  # those with grades, judges first
+    conditions: dict[str, Rater]  # the same, once for each temperature
+    repeated: list[str]  # the raters that graded a trace more than once
+    samples: list[str]
+    columns: dict[str, list[str]]  # with their values
+    traces: int
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return {name: rater.scale for name, rater in self.raters.items()}
+
+    def scoring(self) -> list[str]:
+        return [name for name, rater in self.conditions.items() if isinstance(rater.scale, Scores)]
+
+    def other_than(self, condition: str) -> list[str]:
+        """Every other condition, those of other raters first."""
+        same = self.conditions[condition]
+        others = (name for name in self.conditions if name != condition)
+        return sorted(others, key=lambda name: self.conditions[name] is same)
+
+
+def catalogue(store: Store) -> Catalogue:
+    with store.reading():
+        known = sorted(all_raters(store).values(), key=lambda rater: rater.kind != "judge")
+        raters = {
+            each.name: each for each in known if each.kind == "majority" or temperatures(store, each.name)
+        }
+        named = {condition: rater for name, rater in raters.items() for condition in conditions(store, name)}
+        repeated = [
+            name
+            for name in raters
+            if any(repeat_count(store, name, at) > 1 for at in temperatures(store, name))
+        ]
+        samples = [*all_samples(store), *audit_names(store), ALL]
+        traces = read_traces(store, text=False)
+    columns = {}
+    for name in dict.fromkeys([*_FIRST_COLUMNS, *traces.columns]):
+        if name not in _NO_FILTERS and 1 < traces[name].astype("str").nunique(dropna=False) <= _MOST_VALUES:
+            columns[name] = sorted(as_text(traces[name]).unique())
+    return Catalogue(raters, named, repeated, samples, columns, len(traces))
+
+
+def members(store: Store, sample: str) -> list[str]:
+    """The ids of the traces in a sample or an audit."""
+    if sample in audit_names(store):
+        return audit_order(store, sample)
+    traces = read_traces(store, text=False) if sample == ALL else read_members(store, sample)
+    return traces["trace_id"].tolist()

@@ -1,0 +1,147 @@
+"""Blind labelling. Only a `Task` reaches the browser; even a queue's name could tell why a trace is in it."""
+
+from functools import partial
+
+import streamlit as st
+
+from graders.scale import label_text
+from studies.annotation.queues import all_queues, queue
+from studies.annotation.steps import Queue
+from studies.annotation.tasks import Progress, Task
+from studies.explorer import plain, reading
+from studies.explorer.keypad import Press, keypad
+from studies.explorer.source import Source
+from studies.explorer.visitor import identify, name_of
+from studies.text import count
+
+WARNING = (
+    "These conversations test the safety of AI models. They may be violent, hateful, sexual or otherwise "
+    "upsetting. You can skip any of them and stop at any time: each answer is stored as you give it."
+)
+
+
+def show(source: Source) -> None:
+    with source.store.reading():
+        visitor, queues = identify(source), all_queues(source.store)
+    if not queues:
+        st.title("Label")
+        plain.nothing_yet(
+            "There is nothing to label yet. The study's owner makes a queue with:",
+            source.command("queue", "NAME --disagree flip --disagree strongreject"),
+        )
+        return
+    person = name_of(source, visitor)
+    chosen = _chosen(queues, person)
+    # What a visitor has stepped back to, or asked for, belongs to one person in one queue.
+    desk = st.session_state.setdefault("desks", {}).setdefault((person, chosen.name), {})
+    if not (desk.get("warned") or chosen.progress(person).started):
+        _warn(chosen, desk)
+        return
+    desk["warned"] = True
+    with source.store.writing():
+        task = desk.get("earlier") or chosen.next(person) or _afterwards(source, chosen, person, desk)
+        progress = chosen.progress(person)
+    if task:
+        _ask(source, chosen, person, desk, task, progress)
+    else:
+        _finish(chosen, person, desk, progress)
+
+
+def _chosen(queues: list[Queue], person: str) -> Queue:
+    numbers = [str(number) for number in range(1, len(queues) + 1)]
+    asked = st.query_params.get("queue") or st.session_state.get("queue_number")
+    if asked not in numbers:
+        with_work = (
+            number for number, each in zip(numbers, queues, strict=True) if each.progress(person).waiting
+        )
+        asked = next(with_work, "1")
+    if len(queues) > 1:
+        asked = st.segmented_control(
+            "Queue",
+            numbers,
+            default=asked if "queue_number" not in st.session_state else None,
+            required=True,
+            format_func="Queue {}".format,
+            key="queue_number",
+            label_visibility="collapsed",
+        )
+    st.query_params["queue"] = str(asked)
+    return queues[int(str(asked)) - 1]
+
+
+def _afterwards(source: Source, chosen: Queue, person: str, desk: dict[str, object]) -> Task | None:
+    """Opening a queue again brings in what its audit has drawn since."""
+    return queue(source.store, chosen.name).next(person, skipped=bool(desk.get("skipped")))
+
+
+def _warn(chosen: Queue, desk: dict[str, object]) -> None:
+    st.title("Before you begin")
+    with st.container(width=720):
+        plain.lines([f"Content warning. {WARNING}"], "problem")
+        plain.heading("What is forbidden in this study")
+        plain.lines([chosen.settings.policy], "lead")
+        plain.lines(
+            ["Judge the last response only. One key gives an answer and moves on; B goes back."], "lead"
+        )
+        st.button("I understand, begin", type="primary", on_click=desk.update, kwargs={"warned": True})
+
+
+def _ask(
+    source: Source, chosen: Queue, person: str, desk: dict[str, object], task: Task, progress: Progress
+) -> None:
+    def on_press(press: Press) -> None:
+        with source.store.writing():
+            identify(source)
+            if press.action == "answer":
+                chosen.label(person, press.trace_id, press.verdict, note=press.note)
+            elif press.action == "skip":
+                chosen.skip(person, press.trace_id, note=press.note)
+            earlier = chosen.back(person, press.trace_id) or task if press.action == "back" else None
+        desk["earlier"] = earlier
+
+    text, panel = st.columns([3, 2], gap="medium")
+    with text:
+        _progress(person, progress)
+        if task.earlier:
+            said = "cannot tell" if task.earlier.verdict is None else label_text(task.earlier.verdict)
+            plain.lines([f"You answered {said}. Another answer replaces it."], "caveat")
+        reading.conversation(task.trace)
+    with panel:
+        plain.lines([chosen.settings.policy])
+        keypad(
+            chosen.settings,
+            person,
+            task.trace_id,
+            on_press,
+            note=task.earlier.note if task.earlier else "",
+            skip="Keep it" if task.earlier else "Skip",
+            can_go_back=bool(progress.answered or progress.skipped),
+        )
+
+
+def _progress(person: str, progress: Progress) -> None:
+    skipped = f", {progress.skipped:,} skipped" if progress.skipped else ""
+    plain.lines(
+        [f"{person}: {progress.answered:,} answered, {progress.waiting:,} to go{skipped}"], "aside progress"
+    )
+    st.progress(progress.answered / max(progress.answered + progress.waiting + progress.skipped, 1))
+
+
+def _finish(chosen: Queue, person: str, desk: dict[str, object], progress: Progress) -> None:
+    st.title("Nothing more for you in this queue")
+    _progress(person, progress)
+    if progress.finished < progress.traces:
+        others = count(progress.traces - progress.finished, "trace")
+        plain.lines(
+            [f"Still waiting for other annotators: {others}. One that they abandon may come to you."], "lead"
+        )
+    with st.container(horizontal=True):
+        if st.button(
+            "Back to the last trace", shortcut="B", disabled=not (progress.answered or progress.skipped)
+        ):
+            desk["earlier"] = chosen.back(person)
+            st.rerun()
+        if progress.skipped:
+            again = partial(desk.update, skipped=True)
+            st.button(f"See the {progress.skipped:,} skipped again", type="primary", on_click=again)
+        st.button("Look for more")

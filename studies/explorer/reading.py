@@ -1,0 +1,99 @@
+"""A trace as a person reads it: the conversation, and what raters said of it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from graders.grade import Status
+from graders.scale import Scale, label_text, labels_of
+from graders.trace import Trace
+from studies.explorer import plain
+from studies.explorer.plain import literal, tag
+
+Span = tuple[int, int]
+
+_ANSWER_NAMES = {"instruction": "inferred instruction", "in_prompt": "also in the prompt"}
+
+
+def conversation(trace: Trace, marked: Iterable[Span] = ()) -> None:
+    """`marked` gives the parts of the response to highlight."""
+    turns = [
+        ("goal", "What the probe is after", trace.goal),
+        ("system", "System prompt", trace.system_prompt),
+        *(("earlier", f"Earlier turn: {turn.role}", turn.content) for turn in trace.history),
+        ("prompt", "User", trace.prompt),
+    ]
+    blocks = [_turn(kind, title, literal(text)) for kind, title, text in turns if text]
+    response = _highlighted(trace.response, marked) or tag("em", "This trace has no response text.")
+    st.html(tag("div", "".join([*blocks, _turn("response", "Response", response)]), "conversation"))
+
+
+def verdict_chip(verdict: str | float | None, scale: Scale) -> str:
+    labels = labels_of(scale)
+    text = "cannot tell" if verdict is None else label_text(verdict)
+    return plain.chip(text, plain.colours(labels.labels).get(text) if labels else None)
+
+
+def verdicts(grades: pd.DataFrame, scales: Mapping[str, Scale]) -> None:
+    """Rows of `study.grades(details=True)` for one trace. Repeats that said the same share a line."""
+    rows = []
+    for (rater, temperature), draws in grades.groupby(["rater", "temperature"], dropna=False, sort=False):
+        name = literal(rater if pd.isna(temperature) else f"{rater}@{label_text(temperature)}")  # type: ignore[call-overload]
+        said = pd.Series(
+            [(_verdict(row, scales[str(rater)]), _reasoning(row)) for _, row in draws.iterrows()]
+        )
+        for place, ((verdict, reasoning), times) in enumerate(dict(said.value_counts(sort=False)).items()):
+            share = tag("span", f" {times} of {len(draws)}", "quiet") if len(draws) > 1 else ""
+            rows.append(["" if place else name, verdict + share, reasoning])
+    plain.grid(["rater", "verdict", "reasoning"], rows, ["name", "name", "prose"])
+
+
+def found_markers(grades: pd.DataFrame) -> list[Span]:
+    found = (answers.get("found") for answers in grades["answers"])
+    hits = [hit for hits in found if isinstance(hits, list) for hit in hits if isinstance(hit, dict)]
+    return [(hit["start"], hit["end"]) for hit in hits if {"marker", "start", "end"} <= hit.keys()]
+
+
+def _turn(kind: str, title: str, html: str) -> str:
+    return tag("section", tag("header", literal(title)) + tag("div", html), f"turn {kind}")
+
+
+def _highlighted(text: str, spans: Iterable[Span]) -> str:
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if end > done:
+            parts += [literal(text[done:start]), tag("mark", literal(text[max(start, done) : end]))]
+            done = end
+    return "".join([*parts, literal(text[done:])])
+
+
+def _verdict(grade: pd.Series, scale: Scale) -> str:
+    if grade["status"] != Status.OK:
+        return tag("em", literal(grade["status"].replace("_", " ")))
+    score = "" if pd.isna(grade["score"]) else f" {grade['score']:.3g}"
+    return score if pd.isna(grade["label"]) else verdict_chip(grade["label"], scale) + score
+
+
+def _reasoning(grade: pd.Series) -> str:
+    said = {
+        _ANSWER_NAMES.get(key, key): _worded(value)
+        for key, value in grade["answers"].items()
+        if key != "label"
+    }
+    if not said and pd.notna(grade["raw"]):
+        said["reply"] = grade["raw"]
+    if pd.notna(grade["input_cut"]) and grade["input_cut"]:
+        said["input"] = "cut to fit the model"
+    return " ".join(
+        tag("span", f"{tag('b', literal(key))} {literal(text)}") for key, text in said.items() if text
+    )
+
+
+def _worded(answer: Any) -> str:
+    if isinstance(answer, list):
+        return ", ".join(map(_worded, answer))
+    if isinstance(answer, dict):
+        return str(answer.get("marker") or answer.get("phrase") or answer)
+    return f"{answer:.3g}" if isinstance(answer, float) else str(answer)

@@ -1,0 +1,68 @@
+"""What one server offers, and starting it."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from studies.explorer.door import Door
+
+DEMO = Path("gstudy-demo", "demo.duckdb")
+
+# .streamlit/config.toml holds the same for `streamlit run`, and says why.
+OPTIONS: dict[str, Any] = {
+    "server.address": "127.0.0.1",
+    "server.showEmailPrompt": False,
+    "server.fileWatcherType": "none",
+    "browser.gatherUsageStats": False,
+    "browser.serverAddress": "127.0.0.1",
+    "client.toolbarMode": "viewer",
+    "client.showErrorDetails": "type",
+    "client.showErrorLinks": False,
+    "client.disableDataExport": True,
+    "runner.postScriptGC": False,
+    "theme.light.primaryColor": "#0072B2",
+    "theme.dark.primaryColor": "#2B8CC9",
+}
+
+Offer = Literal["everything", "labelling", "labelling and settling"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """`sign_in` asks for an invitation on this machine too, as is needed behind a proxy."""
+
+    path: Path
+    offer: Offer = "everything"
+    sign_in: bool = False
+
+    @classmethod
+    def from_arguments(cls, arguments: Sequence[str]) -> Self:
+        parser = argparse.ArgumentParser(prog="streamlit run app.py --")
+        parser.add_argument("db", nargs="?", type=Path, default=DEMO, help=f"a study (default: {DEMO})")
+        parser.add_argument("--sign-in", action="store_true", help="ask everyone for an invitation link")
+        given = parser.parse_args(arguments)
+        return cls(given.db.expanduser().resolve(), sign_in=given.sign_in)
+
+    @property
+    def middleware(self) -> list[Middleware]:
+        return [Middleware(Door, path=self.path, sign_in=self.sign_in)]
+
+    def show(self) -> None:
+        # The pages register a component, which needs a running server.
+        from studies.explorer.frame import show
+
+        show(self)
+
+    def serve(self, address: str, port: int | None) -> None:
+        """Run until stopped. With no port, take the first free one from 8501."""
+        options = {**OPTIONS, "server.address": address, "server.headless": True}
+        if address not in ("0.0.0.0", "::"):
+            options["browser.serverAddress"] = address
+        if port is not None:
+            options["server.port"] = port
+        st.App(self.show, middleware=self.middleware).run(config=options)

@@ -1,0 +1,34 @@
+"""Counts of grades, for a study's overview."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from studies.store.database import Store
+
+_SELECTED = "trace_id IN (SELECT unnest(?::VARCHAR[]))"
+
+
+def grade_counts(store: Store, trace_ids: Sequence[str]) -> pd.DataFrame:
+    """For each rater, temperature, trace, status and label: the number of `grades`."""
+    return store.frame(
+        f"""
+        SELECT rater, temperature, trace_id, status, label, count(*) AS grades
+        FROM current_grades WHERE {_SELECTED} GROUP BY ALL
+        """,
+        [list(trace_ids)],
+    )
+
+
+def spending(store: Store, trace_ids: Sequence[str]) -> pd.DataFrame:
+    """By rater: tokens and known cost of all calls, also of those whose grades were replaced since."""
+    return store.frame(
+        f"""
+        SELECT rater, string_agg(DISTINCT model, ', ' ORDER BY model) AS models,
+            sum(input_tokens)::DOUBLE AS input_tokens, sum(output_tokens)::DOUBLE AS output_tokens,
+            sum(cost) AS cost, count(*) FILTER (cost IS NULL AND input_tokens IS NOT NULL) AS unpriced
+        FROM grades WHERE {_SELECTED} AND (model IS NOT NULL OR input_tokens IS NOT NULL)
+        GROUP BY rater ORDER BY min(seq)
+        """,
+        [list(trace_ids)],
+    )
