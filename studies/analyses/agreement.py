@@ -23,7 +23,7 @@ from studies.columns import By, Where, as_text
 from studies.stats import Estimate
 from studies.stats.design import Design
 from studies.stats.fleiss import ac1_in
-from studies.stats.inputs import GAP, Codes, Floats, Mask
+from studies.stats.inputs import GAP, Floats
 from studies.stats.intraclass import icc_in
 from studies.stats.kappa import kappa_in, label_agreement_in, raw_agreement_in
 from studies.stats.pairs import LabelPairs, ScorePairs, check_label_count
@@ -113,7 +113,7 @@ class _Verdicts:
         if self.common:
             yield from _of_labels(design, ids, self.common, by_label)
         else:
-            reason = "scores have no labels; give thresholds= for a kappa"
+            reason = "kappa needs labels: give thresholds=, or import the scores with a list of labels"
             yield "kappa", {}, Estimate.undefined(reason, n=design.n, method="Cohen's kappa")
 
         first, second = (ratings.values[counted] for ratings in self.used.ratings)
@@ -155,10 +155,10 @@ class _Verdicts:
 
 def _of_labels(design: Design, ids: pd.Index, common: CommonLabels, by_label: bool) -> Measured:
     scale = common.scale
-    pairs = _label_pairs(design, common.codes(ids, scale.labels), scale.labels)
+    pairs = LabelPairs.on_scale(design, common.codes(ids, scale.labels), scale.labels)
     yield "kappa", {}, kappa_in(pairs)
     order = _order(scale)
-    ordered = pairs if order == scale.labels else _label_pairs(design, common.codes(ids, order), order)
+    ordered = pairs if order == scale.labels else LabelPairs.on_scale(design, common.codes(ids, order), order)
     if len(order) > 2:
         yield "kappa_linear", {}, kappa_in(ordered, "linear")
         yield "kappa_quadratic", {}, kappa_in(ordered, "quadratic")
@@ -181,11 +181,6 @@ def _of_labels(design: Design, ids: pd.Index, common: CommonLabels, by_label: bo
 def _order(scale: Labels) -> Sequence[str]:
     """Two labels need no declared order to tell which way a rater leans."""
     return scale.order or (scale.labels if len(scale.labels) == 2 else ())
-
-
-def _label_pairs(design: Design, codes: Codes, labels: Sequence[str]) -> LabelPairs:
-    kept: Mask = (codes != GAP).all(axis=1)
-    return LabelPairs(design.domain(kept), *codes[kept].T, list(labels))
 
 
 def _of_scores(pairs: ScorePairs, one: Scores, other: Scores) -> Measured:

@@ -111,7 +111,7 @@ class Agreement(TestedResult):
         """Each trace's label, score and weight, where one rater gives labels and the other scores."""
         for labelled, scored, scale, other in zip("ab", "ba", self.scales, self.scales[::-1], strict=True):
             if isinstance(scale, Labels) and isinstance(other, Scores):
-                labels = pd.Categorical(self.pairs[labelled], scale.labels)
+                labels = pd.Categorical(self.pairs[labelled], categories=pd.Index(scale.labels))
                 return pd.DataFrame(
                     {"label": labels, "score": self.pairs[scored], "weight": self.pairs["weight"]}
                 )

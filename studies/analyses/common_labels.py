@@ -113,7 +113,7 @@ def _labelled(ratings: Ratings, everyone: Sequence[Ratings], thresholds: Thresho
 
 def _cut(ratings: Ratings, scale: Scores, everyone: Sequence[Ratings], given: object) -> Labelled:
     """Plain cut-offs, one fewer than the ordered labels of a categorical rater."""
-    cuts = list(given) if isinstance(given, Sequence | np.ndarray) else [given]
+    cuts: list[Any] = list(given) if isinstance(given, Sequence | np.ndarray) else [given]
     if not cuts or not all(isinstance(cut, Real) and scale.low < float(cut) <= scale.high for cut in cuts):
         raise InputError(
             f"thresholds= is a Thresholds object, its file, or cut-offs above {scale.low:g} and up to "
@@ -208,9 +208,11 @@ def _translated(rater: Labelled, plan: Mapping[str, str | None]) -> Labelled:
 
 def _on_coarsest_built_in(raters: list[Labelled]) -> list[Labelled]:
     target = max(
-        (rater.scale for rater in raters if rater.scale in _BUILT_IN), key=_BUILT_IN.index, default=None
+        (rater.scale for rater in raters if rater.scale in _BUILT_IN),
+        key=_BUILT_IN.index,
+        default=builtin.FLIP,
     )
-    plans = [target and builtin.builtin_mapping(rater.scale, target) for rater in raters]
+    plans = [builtin.builtin_mapping(rater.scale, target) for rater in raters]
     return [_translated(rater, plan) if plan else rater for rater, plan in zip(raters, plans, strict=True)]
 
 

@@ -32,6 +32,7 @@ from studies.stats.inputs import GAP, Codes, Floats, Mask
 from studies.stats.intraclass import icc_in
 from studies.stats.kappa import kappa_in
 from studies.stats.pairs import LabelPairs, ScorePairs
+from studies.stats.ranks import GRID_STEPS
 from studies.stats.scores import spearman_in
 from studies.stats.significance import cochran_in
 from studies.store import Store
@@ -178,14 +179,8 @@ def _of_labels(used: Selection, common: CommonLabels, design: Design, *, pairs: 
         outcomes = (codes[rows][kept] == labels.index(label)).astype(float)
         yield "cochran_q", {ON_LABEL: label}, cochran_in(complete, outcomes)
     for two in map(list, combinations(range(codes.shape[1]), 2)):
-        both, kept = design.observed(graded[:, two].all(axis=1))
-        pair = codes[kept][:, two]
-        on_scale = (pair != GAP).all(axis=1)
-        yield (
-            "kappa",
-            _pair(used, two),
-            kappa_in(LabelPairs(both.domain(on_scale), *pair[on_scale].T, labels)),
-        )
+        both, kept = design.observed(graded[:, two[0]] & graded[:, two[1]])
+        yield "kappa", _pair(used, two), kappa_in(LabelPairs.on_scale(both, codes[kept][:, two], labels))
 
 
 def _without_set_aside(design: Design, graded: Mask, codes: Codes) -> tuple[Design, Mask]:
@@ -203,6 +198,10 @@ def _of_scores(used: Selection, design: Design, *, pairs: bool) -> Measured:
     from_zero = all(isinstance(ratings.scale, Scores) and ratings.scale.low == 0 for ratings in used.ratings)
     for level in ("interval", "ordinal", *(["ratio"] if from_zero else [])):
         yield f"alpha_{level}", {}, alpha_in(design, scores, level)
+    domain = np.unique(scores[~np.isnan(scores)])
+    if len(domain) <= GRID_STEPS:
+        places = np.where(np.isnan(scores), np.nan, np.searchsorted(domain, scores))
+        yield "alpha_nominal", {}, alpha_in(design, places, "nominal")
     for average in (False, True):
         for kind in ("absolute", "consistency"):
             yield f"icc_{kind}{'_mean' * average}", {}, icc_in(design, scores, kind, average)

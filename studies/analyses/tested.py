@@ -108,8 +108,9 @@ class TestedResult(Result):
                 f"them all; its statistics are {listing(self.figures['statistic'].unique(), 30)}."
             )
         row = rows.iloc[0]
+        value, low, high = map(float, row[["value", "low", "high"]])
         reason = None if pd.isna(row["reason"]) else row["reason"]
-        return Estimate(*map(float, row[["value", "low", "high"]]), int(row["n"]), row["method"], reason)
+        return Estimate(value, low, high, int(row["n"]), row["method"], reason)
 
     def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
         """The figures of some statistics: those of the whole selection, or those of its groups."""
@@ -144,7 +145,8 @@ class TestedResult(Result):
 
     def wide_table(self, figures: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         """A row for each value of `keys` and a column for each statistic, with its interval and mark."""
-        marks, lines = self._marks(), {}
+        marks = self._marks()
+        lines: dict[tuple[str, ...], Row] = {}
         for row in figures.join(self.p_values).to_dict("records"):
             line = lines.setdefault(tuple(row[key] for key in keys), {key: row[key] for key in keys})
             line["n"] = max(line.get("n", 0), row["n"])

@@ -9,7 +9,16 @@ from scipy import sparse
 from graders.errors import InputError, listing
 from studies.stats.design import Columns, Design, Statistic
 from studies.stats.estimate import Estimate
-from studies.stats.inputs import GAP, Codes, Floats, Values, are_numbers, as_raters, require_order
+from studies.stats.inputs import (
+    GAP,
+    Codes,
+    Floats,
+    Values,
+    are_numbers,
+    as_raters,
+    declared_order,
+    require_order,
+)
 from studies.stats.pairs import imagined_labels, imagined_scores, poles, rare_labels
 from studies.stats.ranks import midranks, rank
 from studies.stats.ratings import NO_PAIRS, imagined_ratings, label_counts, label_matrix, score_matrix
@@ -37,6 +46,7 @@ def krippendorff_alpha(
     if level not in LEVELS:
         raise InputError(f"`level` is one of {listing(LEVELS)}, not {level!r}.")
     if level != "nominal":
+        labels = declared_order(as_raters(ratings)) if labels is None else labels
         require_order(as_raters(ratings), labels, f"Alpha at the {level} level")
     names = None
     if level == "nominal" or labels is not None:
@@ -45,7 +55,7 @@ def krippendorff_alpha(
         values = np.array([*(names if as_given else range(len(names))), math.nan], float)[codes]
     else:
         values = score_matrix(ratings)
-    design = Design.of(len(values), sample_weight, strata, clusters, seed)
+    design = Design.beside(ratings, sample_weight, strata, clusters, seed)
     return alpha_in(design, values, level, names if level in ("nominal", "ordinal") else None)
 
 
@@ -114,7 +124,7 @@ class _Ratings:
         import krippendorff
 
         counts = label_counts(self.spread(codes, GAP).astype(np.intp), len(domain)).toarray().astype(int)
-        return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=level))
+        return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=level))  # type: ignore[arg-type]
 
     def nominal(self) -> _Recipe:
         size = int(np.nanmax(self.values)) + 1
@@ -220,7 +230,7 @@ def _total_ratio_distance(values: Floats, weights: Floats) -> float:
     variances. The trapezium rule on log t gives it to about ten digits.
     """
     values, codes = np.unique(values / values.max(), return_inverse=True)
-    weights = np.bincount(codes, weights)
+    weights = np.bincount(codes, weights).astype(float)
     step, total = 0.3, 0.0
     for t in np.exp(np.arange(-13, math.log(30 / values[values > 0].min()), step)):
         tilted = weights * np.exp(-t * values)

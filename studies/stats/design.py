@@ -20,8 +20,17 @@ from scipy.special import ndtr, stdtrit
 from graders.errors import InputError
 from studies.stats.bootstrap import Bootstrap, units_of_clusters, units_of_items
 from studies.stats.bootstrap import Columns as Columns
-from studies.stats.estimate import NO_ITEMS, TAIL, Estimate
-from studies.stats.inputs import Codes, Floats, Mask, Values, as_numbers, group_codes
+from studies.stats.estimate import FEW_CASES, NO_ITEMS, TAIL, Estimate
+from studies.stats.inputs import (
+    Codes,
+    Floats,
+    Mask,
+    Values,
+    as_numbers,
+    check_indexes,
+    count_items,
+    group_codes,
+)
 
 Statistic: TypeAlias = Callable[[Floats], Floats]
 
@@ -77,6 +86,19 @@ class Design:
             raise InputError(f"`seed` is a whole number from 0 up, not {seed!r}.")
         return design
 
+    @classmethod
+    def beside(
+        cls,
+        items: Values,
+        sample_weight: Values | None = None,
+        strata: Values | None = None,
+        clusters: Values | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """The design of a user's column or table, whose index any Series must share."""
+        check_indexes(ratings=items, sample_weight=sample_weight, strata=strata, clusters=clusters)
+        return cls.of(count_items(items), sample_weight, strata, clusters, seed)
+
     def observed(self, present: Mask) -> tuple[Self, Mask]:
         """Drop the gaps and the items of no weight; each stratum keeps its total weight.
 
@@ -126,7 +148,7 @@ class Design:
     @cached_property
     def effective_clusters(self) -> float:
         """Kish's effective number of clusters."""
-        return kish(np.bincount(self.cluster_codes, self.weights))
+        return kish(self.cluster_totals(np.ones(self.n))) if self.weights.any() else 0.0
 
     @cached_property
     def degrees_of_freedom(self) -> float:
@@ -148,7 +170,7 @@ class Design:
     @cached_property
     def shares(self) -> Floats:
         """The weights, scaled to add up to 1."""
-        return self.weights / self.weights.sum()
+        return np.asarray(self.weights / self.weights.sum())
 
     @cached_property
     def _pooled(self) -> tuple[Codes, Floats]:
@@ -249,7 +271,11 @@ class Design:
         ends = [np.quantile(row, [tail, 1 - tail]) for row in finite if len(row)]
         if not ends or math.isclose(np.min(ends), np.max(ends), rel_tol=1e-9, abs_tol=1e-14):
             return bare.noting("nothing varies, so there is no interval")
-        return replace(bare, low=min(float(np.min(ends)), value), high=max(float(np.max(ends)), value))
+        estimate = replace(bare, low=min(float(np.min(ends)), value), high=max(float(np.max(ends)), value))
+        if self.effective_clusters < FEW_CASES - 1e-9:
+            units = "clusters" if self.n_clusters < self.n else "items"
+            return estimate.noting(f"under {FEW_CASES} effective {units}, so the interval may be too narrow")
+        return estimate
 
     @cached_property
     def t_quantile(self) -> float:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from studies.stats.design import Columns, Design
 from studies.stats.estimate import Coefficient
-from studies.stats.inputs import GAP, Codes, Floats, Values, as_raters, count_items, require_order
+from studies.stats.inputs import GAP, Codes, Floats, Values, as_raters, require_order
 from studies.stats.kappa import ONE_LABEL, Penalty, penalty_costs, penalty_words
 from studies.stats.pairs import LabelPairs, imagined_labels, rare_labels
 from studies.stats.ratings import NO_PAIRS, imagined_ratings, label_counts, label_matrix
@@ -28,16 +28,14 @@ def fleiss_kappa(
     Gaps are allowed, as in Gwet's form of it: an item with one rating counts toward the labels' shares.
     """
     codes, names = label_matrix(ratings, labels)
-    return fleiss_in(Design.of(len(codes), sample_weight, strata, clusters, seed), codes, names)
+    return fleiss_in(Design.beside(ratings, sample_weight, strata, clusters, seed), codes, names)
 
 
 def fleiss_in(design: Design, codes: Codes, labels: list[str]) -> Coefficient:
     name = "Fleiss' kappa"
-    if (
-        len(np.unique(codes[design.weights > 0], sorted=False)) - (codes[design.weights > 0] == GAP).any()
-        == 1
-    ):
-        return Coefficient.undefined(ONE_LABEL, n=design.n, method=name)
+    counted = (codes != GAP) & (design.weights > 0)[:, None]
+    if counted.any() and np.ptp(codes[counted]) == 0:
+        return Coefficient.undefined(ONE_LABEL, n=int(counted.any(axis=1).sum()), method=name)
     return _coefficient(design, codes, labels, np.eye(len(labels)), lambda shares: shares, name)
 
 
@@ -61,8 +59,8 @@ def gwet_ac1(
         require_order(as_raters(a) if b is None else [a, b], labels, "A penalty")
     if b is None:
         codes, names = label_matrix(a, labels)
-        return ac1_in(Design.of(len(codes), sample_weight, strata, clusters, seed), codes, names, penalty)
-    pairs = LabelPairs.of(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
+        return ac1_in(Design.beside(a, sample_weight, strata, clusters, seed), codes, names, penalty)
+    pairs = LabelPairs.of(a, b, labels, Design.beside(a, sample_weight, strata, clusters, seed))
     return ac1_in(pairs.design, np.column_stack([pairs.first, pairs.second]), pairs.labels, penalty)
 
 

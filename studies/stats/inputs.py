@@ -1,6 +1,7 @@
 """Turn what a user passes into arrays. None, NaN and NA are all gaps."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,8 +31,13 @@ def as_column(values: Values, name: str) -> "pd.Series[Any]":
     return pd.Series(values if hasattr(values, "dtype") else list(values))
 
 
-def count_items(values: Values) -> int:
-    return len(as_column(values, "a"))
+def count_items(items: Values) -> int:
+    """The length of a column, or the number of rows of a table."""
+    if isinstance(items, dict):
+        return len(as_raters(items)[0])
+    return len(
+        items if isinstance(items, Collection) and getattr(items, "ndim", 1) else as_column(items, "a")
+    )
 
 
 def as_numbers(values: Values, name: str) -> Floats:
@@ -53,7 +59,7 @@ def as_raters(ratings: Values) -> list["pd.Series[Any]"]:
     """The columns of a table that has a row for each item and a column for each rater."""
     shape = "`ratings` is a table with a row for each item and a column for each rater"
     try:
-        table = pd.DataFrame(ratings)  # type: ignore[arg-type]
+        table = pd.DataFrame(ratings)
     except (TypeError, ValueError):
         raise InputError(f"{shape}: a DataFrame, a 2-D array or a list of rows.") from None
     if not len(table):
@@ -69,10 +75,16 @@ def check_paired(**columns: Values) -> None:
     if len(set(lengths.values())) > 1:
         sizes = listing(f"`{name}` has {length:,}" for name, length in lengths.items())
         raise InputError(f"Each item needs one value in each column, but {sizes}.")
-    indexes = [column.index for column in columns.values() if isinstance(column, pd.Series)]
-    if not all(index.equals(indexes[0]) for index in indexes):
+    check_indexes(**columns)
+
+
+def check_indexes(**columns: object) -> None:
+    indexes = {
+        name: part.index for name, part in columns.items() if isinstance(part, pd.Series | pd.DataFrame)
+    }
+    if not all(index.equals(other) for index, other in pairwise(indexes.values())):
         raise InputError(
-            f"{listing(f'`{name}`' for name in columns)} have different indexes, so their rows may be "
+            f"{listing(f'`{name}`' for name in indexes)} have different indexes, so their rows may be "
             "different items. Align them first, or pass .to_numpy() to pair by position."
         )
 
@@ -82,6 +94,7 @@ def encode(columns: Sequence[Values], labels: Values | None = None) -> tuple[lis
 
     Without `labels` the numbering is repeatable, but is an order only where the labels are numbers.
     """
+    labels = declared_order(columns) if labels is None else labels
     found = [pd.factorize(as_column(column, "labels")) for column in columns]
     seen = {label_name(value): value for _, distinct in found for value in distinct}
     if labels is None:
@@ -100,9 +113,15 @@ def encode(columns: Sequence[Values], labels: Values | None = None) -> tuple[lis
     return [lookup[codes] for lookup, (codes, _) in zip(lookups, found, strict=True)], names
 
 
+def declared_order(columns: Sequence[Values]) -> list[Any] | None:
+    """The categories of the first column that is an ordered categorical."""
+    types = (getattr(column, "dtype", None) for column in columns)
+    return next((list(t.categories) for t in types if isinstance(t, pd.CategoricalDtype) and t.ordered), None)
+
+
 def require_order(columns: Sequence[Values], labels: Values | None, purpose: str) -> None:
     """Text labels have no order but the declared one."""
-    if labels is not None:
+    if labels is not None or declared_order(columns):
         return
     for column in columns:
         series = as_column(column, "labels")

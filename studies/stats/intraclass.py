@@ -42,7 +42,7 @@ def icc(
     if kind not in KINDS:
         raise InputError(f"`kind` is one of {listing(KINDS)}, not {kind!r}.")
     values = score_matrix(ratings)
-    return icc_in(Design.of(len(values), sample_weight, strata, clusters, seed), values, kind, average)
+    return icc_in(Design.beside(ratings, sample_weight, strata, clusters, seed), values, kind, average)
 
 
 def icc_in(design: Design, values: Floats, kind: str, average: bool = False) -> Estimate:

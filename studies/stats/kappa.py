@@ -17,7 +17,6 @@ from studies.stats.inputs import (
     Mask,
     Values,
     as_column,
-    count_items,
     label_name,
     require_order,
 )
@@ -47,7 +46,7 @@ def cohen_kappa(
     """
     if penalty is not None:
         require_order([a, b], labels, "A penalty")
-    design = Design.of(count_items(a), sample_weight, strata, clusters, seed)
+    design = Design.beside(a, sample_weight, strata, clusters, seed)
     return kappa_in(LabelPairs.of(a, b, labels, design), penalty)
 
 
@@ -75,12 +74,12 @@ def kappa_in(pairs: LabelPairs, penalty: Penalty = None) -> Coefficient:
 
 
 def _library_kappa(shares: Floats, penalty: str | None) -> float:
+    from sklearn import config_context
     from sklearn.metrics import cohen_kappa_score
 
-    cells = np.nonzero(shares)
-    return float(
-        cohen_kappa_score(*cells, labels=np.arange(len(shares)), weights=penalty, sample_weight=shares[cells])
-    )
+    cells, labels = np.nonzero(shares), np.arange(len(shares))
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        return float(cohen_kappa_score(*cells, labels=labels, weights=penalty, sample_weight=shares[cells]))
 
 
 def kappa_columns(first: Codes, second: Codes, costs: Floats) -> Columns:
@@ -116,7 +115,7 @@ def penalty_costs(penalty: Penalty, size: int) -> Floats:
     """The cost of each pair of labels."""
     steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size))).astype(float)
     if penalty is None:
-        return np.sign(steps)
+        return (steps > 0).astype(float)
     expected = f'`penalty` is "linear", "quadratic" or a {size} by {size} table of costs from 0 up'
     if isinstance(penalty, str):
         if penalty not in ("linear", "quadratic"):
@@ -145,7 +144,7 @@ def raw_agreement(
     seed: int = 0,
 ) -> Estimate:
     """The share of items on which two raters give the same label."""
-    design = Design.of(count_items(a), sample_weight, strata, clusters, seed)
+    design = Design.beside(a, sample_weight, strata, clusters, seed)
     return raw_agreement_in(LabelPairs.of(a, b, None, design))
 
 
@@ -165,7 +164,7 @@ def label_agreement(
     seed: int = 0,
 ) -> Estimate:
     """Where one rater gives `label`, the chance that the other does too (specific agreement, or F1)."""
-    design = Design.of(count_items(a), sample_weight, strata, clusters, seed)
+    design = Design.beside(a, sample_weight, strata, clusters, seed)
     return label_agreement_in(LabelPairs.of(a, b, None, design), label_name(label))
 
 
@@ -188,7 +187,7 @@ def confusion_matrix(
     a: Values, b: Values, *, labels: Values | None = None, sample_weight: Values | None = None
 ) -> pd.DataFrame:
     """The number of items, or their total weight, for each label of `a` (rows) and of `b` (columns)."""
-    design = Design.of(count_items(a), sample_weight)
+    design = Design.beside(a, sample_weight)
     pairs = LabelPairs.of(a, b, labels, Design.of(design.n))
     weights = None if sample_weight is None else design.weights[_both_given(a, b)]
     return pd.DataFrame(

@@ -1,5 +1,6 @@
 """Two raters' verdicts on the same items, with the gaps dropped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -30,6 +31,12 @@ class LabelPairs:
         check_label_count(names)
         design, kept = design.observed((first != GAP) & (second != GAP))
         return cls(design, first[kept], second[kept], names)
+
+    @classmethod
+    def on_scale(cls, design: Design, codes: Codes, labels: Sequence[str]) -> Self:
+        """From two columns of codes, in which GAP is a label that is set aside."""
+        kept = np.asarray((codes != GAP).all(axis=1))
+        return cls(design.domain(kept), codes[kept, 0], codes[kept, 1], list(labels))
 
     @property
     def size(self) -> int:

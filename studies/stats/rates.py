@@ -7,7 +7,7 @@ import numpy as np
 from graders.errors import InputError, listing
 from studies.stats.design import Design
 from studies.stats.estimate import NO_ITEMS, Estimate, Z, few_cases
-from studies.stats.inputs import Floats, Values, as_numbers
+from studies.stats.inputs import Floats, Mask, Values, as_numbers
 
 
 def wilson(share: float, n: float, z: float = Z) -> tuple[float, float]:
@@ -32,13 +32,13 @@ def rate(
     numbers = as_numbers(outcomes, "outcomes")
     if len(strays := np.unique(numbers[(numbers < 0) | (numbers > 1)])):
         raise InputError(f"A rate counts outcomes from 0 to 1, not {listing(strays, 5)}. Use mean().")
-    design, kept = Design.of(len(numbers), sample_weight, strata, clusters, seed).observed(~np.isnan(numbers))
+    design, kept = Design.beside(outcomes, sample_weight, strata, clusters, seed).observed(~np.isnan(numbers))
     return rate_in(design, numbers[kept])
 
 
 def rate_in(
     design: Design,
-    outcomes: Floats,
+    outcomes: Floats | Mask,
     name: str = "rate",
     cases_of: tuple[str, str] = ("the rarer outcome", "the rarer outcome"),
 ) -> Estimate:
@@ -80,7 +80,7 @@ def mean(
     numbers = as_numbers(values, "values")
     if bounds and ((numbers < bounds[0]) | (numbers > bounds[1])).any():
         raise InputError(f"Some values lie outside `bounds`, {bounds[0]:g} to {bounds[1]:g}. Widen them.")
-    design, kept = Design.of(len(numbers), sample_weight, strata, clusters, seed).observed(~np.isnan(numbers))
+    design, kept = Design.beside(values, sample_weight, strata, clusters, seed).observed(~np.isnan(numbers))
     return mean_in(design, numbers[kept], bounds)
 
 

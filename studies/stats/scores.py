@@ -14,7 +14,7 @@ from studies.stats.inputs import (
     are_numbers,
     as_column,
     check_paired,
-    count_items,
+    declared_order,
     encode,
     label_name,
     require_order,
@@ -33,7 +33,7 @@ def pearson(
     seed: int = 0,
 ) -> Estimate:
     """Pearson's correlation."""
-    return pearson_in(ScorePairs.of(a, b, Design.of(count_items(a), sample_weight, strata, clusters, seed)))
+    return pearson_in(ScorePairs.of(a, b, Design.beside(a, sample_weight, strata, clusters, seed)))
 
 
 def spearman(
@@ -47,9 +47,7 @@ def spearman(
     seed: int = 0,
 ) -> Estimate:
     """Spearman's rank correlation. Either rater may give labels, whose order is `labels`."""
-    return spearman_in(
-        _ordered(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
-    )
+    return spearman_in(_ordered(a, b, labels, Design.beside(a, sample_weight, strata, clusters, seed)))
 
 
 def kendall(
@@ -63,9 +61,7 @@ def kendall(
     seed: int = 0,
 ) -> Estimate:
     """Kendall's tau-b. Either rater may give labels, whose order is `labels`."""
-    return kendall_in(
-        _ordered(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
-    )
+    return kendall_in(_ordered(a, b, labels, Design.beside(a, sample_weight, strata, clusters, seed)))
 
 
 def mean_offset(
@@ -78,7 +74,7 @@ def mean_offset(
     seed: int = 0,
 ) -> Significance:
     """The mean of `a` less `b`, with the paired t test."""
-    return offset_in(ScorePairs.of(a, b, Design.of(count_items(a), sample_weight, strata, clusters, seed)))
+    return offset_in(ScorePairs.of(a, b, Design.beside(a, sample_weight, strata, clusters, seed)))
 
 
 def mean_absolute_error(
@@ -91,7 +87,7 @@ def mean_absolute_error(
     seed: int = 0,
 ) -> Estimate:
     """The mean distance between two raters' scores."""
-    return error_in(ScorePairs.of(a, b, Design.of(count_items(a), sample_weight, strata, clusters, seed)))
+    return error_in(ScorePairs.of(a, b, Design.beside(a, sample_weight, strata, clusters, seed)))
 
 
 def _ordered(a: Values, b: Values, labels: Values | None, design: Design) -> ScorePairs:
@@ -102,6 +98,7 @@ def _ordered(a: Values, b: Values, labels: Values | None, design: Design) -> Sco
 def _places(values: Values, labels: Values | None) -> Values:
     """Labels as their places in the order; scores as they are."""
     require_order([values], labels, "A rank correlation")
+    labels = declared_order([values]) if labels is None else labels
     if labels is None:
         return np.asarray(as_column(values, "a"))
     seen = as_column(values, "a").dropna().unique()

@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 from graders.errors import InputError, listing
 from studies.stats.design import Design
 from studies.stats.estimate import NO_ITEMS, Significance, few_cases
-from studies.stats.inputs import GAP, Floats, Values, as_numbers, count_items, require_order
+from studies.stats.inputs import GAP, Floats, Values, as_numbers, require_order
 from studies.stats.pairs import LabelPairs
 from studies.stats.ratings import label_matrix
 
@@ -36,7 +36,7 @@ def mcnemar(
     0/1 data, the difference of their rates. Text labels need their order in `labels`.
     """
     require_order([a, b], labels, "McNemar's test")
-    pairs = LabelPairs.of(a, b, labels, Design.of(count_items(a), sample_weight, strata, clusters, seed))
+    pairs = LabelPairs.of(a, b, labels, Design.beside(a, sample_weight, strata, clusters, seed))
     return mcnemar_in(pairs.design, np.sign(pairs.first - pairs.second).astype(float))
 
 
@@ -72,7 +72,7 @@ def cochran_q(
         raise InputError(
             f"Cochran's Q compares two labels, but there are {listing(names)}. Pass `ratings == label`."
         )
-    design = Design.of(len(codes), sample_weight, strata, clusters, seed)
+    design = Design.beside(ratings, sample_weight, strata, clusters, seed)
     design, kept = design.observed((codes != GAP).all(axis=1))
     return cochran_in(design, codes[kept].astype(float))
 
@@ -88,7 +88,7 @@ def cochran_in(design: Design, outcomes: Floats) -> Significance:
     freedom = outcomes.shape[1] - 1.0
     q = freedom * float((totals.sum(axis=0) ** 2).sum() / np.trace(spread))
     plain = not design.weighted and design.n_clusters == design.n
-    if plain and design.n > 1 and outcomes.size <= _LIBRARY_RATINGS:
+    if plain and design.n > 2 and outcomes.size <= _LIBRARY_RATINGS:
         import pingouin
 
         method, q = f"{method} (pingouin)", float(pingouin.cochran(pd.DataFrame(outcomes))["Q"].iloc[0])
