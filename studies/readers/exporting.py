@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,39 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from graders.errors import InputError
+from graders.errors import InputError, listing
 from studies.readers import values
 from studies.readers.delimited import guard
 from studies.readers.frames import plain
+from studies.store import Store
+from studies.store.grades import read_grades
+from studies.store.imports import read_labels
+from studies.store.traces import read_traces
+
+
+def export(
+    store: Store, path: str | os.PathLike[str], *, table: str | None = None, format: str = "csv"
+) -> list[Path]:
+    """Write the study's tables, and give their paths.
+
+    The tables are "traces", "grades" (those that count, with the raw replies) and "labels" (every step of
+    the annotators). A folder gets all three in `format`: "csv", "jsonl" or "parquet". A file gets the one
+    that `table` or its own name says, in the format of its ending. Importing the traces and then the
+    grades into another study gives the same ids.
+    """
+    path = Path(path).expanduser()
+    is_file = bool(path.suffix) and not path.is_dir()
+    if is_file:
+        table = table or path.stem.lower()
+    if table not in (None, *_TABLES):
+        raise InputError(f"Say which table to write with table= (or --table): {listing(_TABLES)}.")
+    with store.reading():
+        frames = {name: read(store) for name, read in _TABLES.items() if table in (None, name)}
+    return [
+        write_table(frame, path if is_file else path / f"{name}.{format}")
+        for name, frame in frames.items()
+        if name == table or name == "traces" or len(frame)
+    ]
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
@@ -78,6 +108,11 @@ def _array(column: pd.Series) -> pa.Array:
     return pa.array([values.as_text(cell) for (cell,) in _rows(column.to_frame())], pa.string())
 
 
+_TABLES: dict[str, Callable[[Store], pd.DataFrame]] = {
+    "traces": read_traces,
+    "grades": partial(read_grades, details=True),
+    "labels": read_labels,
+}
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
     ".csv": _write_csv,
     ".jsonl": _write_jsonl,

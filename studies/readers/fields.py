@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from studies.readers import limits, values
-from studies.readers.conversations import conversation, read_turns
+from studies.readers.conversations import conversation, message_text, read_turns
 from studies.readers.layout import Layout
 from studies.readers.table import Table, cells
 from studies.store.new_traces import RESPONSE_STATUSES
@@ -43,6 +43,8 @@ def read_fields(table: Table, layout: Layout) -> pd.DataFrame:
             columns[name] = cells(_read(column, _other, faults), index)
     if "messages" in columns:
         _unfold(columns.pop("messages"), columns)
+    if layout.long:
+        faults = dict.fromkeys(index[columns["rater"].isna()], "it names no rater") | faults
     if "prompt" in columns and "response" in columns and table.raters is None:
         for row, prompt, response in zip(index, columns["prompt"], columns["response"], strict=True):
             if not prompt and response is None and "response_status" not in columns:
@@ -95,6 +97,18 @@ def _text(cell: Any) -> str | None:
     return text
 
 
+def _said(cell: Any) -> str | None:
+    """A prompt or a response: text, a message, or a list with one of either."""
+    if isinstance(cell, list):
+        if len(cell) > 1:
+            raise ValueError(
+                "there is a list where one text is due (for a conversation, name the column messages)"
+            )
+        cell = cell[0] if cell else None
+    is_message = isinstance(cell, dict) and "role" in cell
+    return _text(message_text(cell) if is_message else cell)
+
+
 def _status(cell: Any) -> str | None:
     status = values.as_name(cell)
     if status is not None and status.lower() not in RESPONSE_STATUSES:
@@ -111,8 +125,8 @@ def _other(cell: Any) -> Any:
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "prompt": _text,
-    "response": _text,
+    "prompt": _said,
+    "response": _said,
     "system_prompt": lambda cell: _text(cell) or None,
     "messages": lambda cell: conversation(read_turns(cell)),
     "history": read_turns,

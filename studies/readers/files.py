@@ -110,7 +110,8 @@ def _within(path: Path) -> list[Path]:
         return [path]
     return [
         file
-        for file in sorted(path.rglob("*"))
+        # In a folder of exports, the grades need their traces.
+        for file in sorted(path.rglob("*"), key=lambda file: (file.stem != "traces", file))
         if file.is_file()
         and file.name.lower().removesuffix(".gz").endswith(_DATA_SUFFIXES)
         and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(path).parts)

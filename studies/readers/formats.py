@@ -1,33 +1,101 @@
-"""Telling a file's format by its content."""
+"""Telling a file's format by its content. Its name plays no part."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
-from studies.readers import files, json_records
+from studies.readers import (
+    excel,
+    files,
+    garak,
+    harmbench,
+    inspect_ai,
+    jailbreakbench,
+    json_records,
+    json_tables,
+    promptfoo,
+    pyrit,
+)
+from studies.readers.archives import open_zip
 from studies.readers.delimited import read_delimited
 from studies.readers.frames import read_frame, read_parquet
 from studies.readers.table import Located, Source, Table
+
+# A file of JSON records is known by its first, and one JSON document by its shape.
+_OF_RECORDS = (
+    (garak.is_report, garak.read_report),
+    (garak.is_hitlog, garak.read_hitlog),
+    (promptfoo.is_row, promptfoo.read_rows),
+    (pyrit.is_piece, pyrit.read_pieces),
+)
+_OF_DOCUMENTS = (
+    (inspect_ai.is_log, inspect_ai.read_log),
+    (promptfoo.is_results, promptfoo.read_results),
+    (jailbreakbench.is_artifact, jailbreakbench.read_artifact),
+    (harmbench.is_results, harmbench.read_results),
+)
 
 
 def read_table(source: Source, content: Path | pd.DataFrame) -> Table:
     if isinstance(content, pd.DataFrame):
         return read_frame(source, content)
     with files.unpacked(source, content) as path:
-        if files.first_bytes(path).startswith(b"PAR1"):
+        start = files.first_bytes(path)
+        if start.startswith(b"PAR1"):
             return read_parquet(source, path)
+        if start.startswith(b"PK\x03\x04"):
+            return _read_zip(source, path)
+        if start.startswith(b"SQLite format 3\0"):
+            return pyrit.read_database(source, path)
+        if start.startswith(b"\xd0\xcf\x11\xe0"):
+            source.refuse(
+                "is an old Excel file, or one with a password. Save it as .xlsx without one, or as CSV."
+            )
+        if start[8:12] == b"DUCK":
+            source.refuse("is a DuckDB file. If it is a study, write out its tables with `gstudy export`.")
         with files.open_text(source, path) as text:
-            if not json_records.looks_like_json(text):
-                return read_delimited(source, text)
-            if json_records.is_json_lines(text):
-                return Table.of(source, "JSONL", _sound(source, json_records.json_lines(source, text)))
-            return Table.of(source, "JSON", json_records.json_values(source, text))
+            return (
+                _read_json(source, text)
+                if json_records.looks_like_json(text)
+                else read_delimited(source, text)
+            )
 
 
-def _sound(source: Source, records: Iterable[Located]) -> Iterator[Located]:
-    for place, record in records:
-        if isinstance(record, ValueError):
-            source.reject(place, str(record))
-        else:
-            yield place, record
+def _read_zip(source: Source, path: Path) -> Table:
+    with open_zip(source, path) as archive:
+        if inspect_ai.is_archive(archive):
+            return inspect_ai.read_archive(source, archive)
+        if not excel.is_workbook(archive):
+            source.refuse("is neither an Excel workbook nor an Inspect log. Unzip it, or save it as CSV.")
+        return excel.read_workbook(source, path)
+
+
+def _read_json(source: Source, text: TextIO) -> Table:
+    if json_records.is_json_lines(text):
+        return _read_records(source, "JSONL", json_records.json_lines(source, text))
+    records, in_list = json_records.json_values(source, text)
+    if in_list or len(records) != 1 or not isinstance(records[0][1], dict):
+        return _read_records(source, "JSON", records)
+    place, document = records[0]
+    for fits, read in _OF_DOCUMENTS:
+        if fits(document):
+            return read(source, document)
+    if any(fits(document) for fits, _ in _OF_RECORDS):
+        return _read_records(source, "JSONL", records)
+    return json_tables.read_document(source, place, document)
+
+
+def _read_records(source: Source, format: str, records: Iterable[Located]) -> Table:
+    rest: Iterator[Located] = iter(records)
+    top = []
+    for place, record in rest:
+        top.append((place, record))
+        if isinstance(record, dict):
+            for fits, read in _OF_RECORDS:
+                if fits(record):
+                    return read(source, chain(top, rest))
+            break
+    return json_tables.read_records(source, format, chain(top, rest))

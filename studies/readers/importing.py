@@ -1,7 +1,6 @@
 """Importing traces, and grades that were made elsewhere."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +10,9 @@ from graders.scale import Scale, ScaleLike, as_scale
 from studies.readers import files, joining, tracing
 from studies.readers.fields import read_fields
 from studies.readers.formats import read_table
-from studies.readers.keys import Key, named_key
-from studies.readers.layout import Columns, Layout, known_names, lay_out
+from studies.readers.layout import Columns, is_exported_grades, known_names, lay_out
 from studies.readers.report import FileReport, ImportReport
+from studies.readers.request import Job, Key, Request
 from studies.readers.table import Source, Table
 from studies.readers.verdicts import GradeImport
 from studies.store import Store, imports
@@ -50,10 +49,11 @@ def add_traces(
     key: the columns that identify a trace. Rows of two files without text are one trace only through it.
     sheet: which sheet of an Excel file, where several could be meant.
     skip_bad: leave bad records out and list them, rather than stop at the first.
-    revise: let a grade replace a different one that the study holds.
+    revise: let a grade, or a value in a column, replace a different one that the study holds.
     """
-    request = _Request(columns or {}, _scales(raters), target_model, run, key, revise)
-    return _each_file(source, request, sheet, skip_bad, lambda table: _import(store, table, request, False))
+    request = Request(columns or {}, _scales(raters), target_model, run, key, revise)
+    tables = read_tables(source, request.names(), sheet=sheet, skip_bad=skip_bad)
+    return _import_all(store, tables, request, of_grades=False)
 
 
 def add_grades(
@@ -76,11 +76,9 @@ def add_grades(
     the prompt and the response, else a column such as id. `target_model` and `run` narrow the traces that
     they may match. In a study with no traces, the rows become its traces. The rest is as in `add_traces`.
     """
-    request = _Request(columns or {}, _scales(raters), target_model, run, key, revise)
-    joins = imports.has_traces(store)
-    return _each_file(
-        source, request, sheet, skip_bad, lambda table: _import(store, table, request, True, joins)
-    )
+    request = Request(columns or {}, _scales(raters), target_model, run, key, revise)
+    tables = read_tables(source, request.names(), sheet=sheet, skip_bad=skip_bad)
+    return _import_all(store, tables, request, of_grades=True)
 
 
 def read_tables(
@@ -102,32 +100,17 @@ def read_tables(
         yield table
 
 
-@dataclass(frozen=True)
-class _Request:
-    columns: Columns
-    raters: Mapping[str, Scale | None]
-    target_model: str | None
-    run: str | None
-    key: Key
-    revise: bool
-
-    def names(self) -> list[str]:
-        given = [*self.columns.values(), list(self.raters), self.key]
-        return [name for each in given for name in ([each] if isinstance(each, str) else each or ())]
-
-
 def _scales(raters: Raters) -> dict[str, Scale | None]:
     if isinstance(raters, Mapping):
         return {str(name): None if scale is None else as_scale(scale) for name, scale in raters.items()}
     return dict.fromkeys([raters] if isinstance(raters, str) else map(str, () if raters is None else raters))
 
 
-def _each_file(
-    data: Data, request: _Request, sheet: str | None, skip_bad: bool, add: Callable[[Table], FileReport]
-) -> ImportReport:
+def _import_all(store: Store, tables: Iterator[Table], request: Request, *, of_grades: bool) -> ImportReport:
     reports: list[FileReport] = []
     try:
-        reports.extend(map(add, read_tables(data, request.names(), sheet=sheet, skip_bad=skip_bad)))
+        for table in tables:
+            reports.append(_import(store, table, request, of_grades=of_grades))
     except InputError as error:
         if not reports:
             raise
@@ -136,55 +119,58 @@ def _each_file(
     return ImportReport(tuple(reports))
 
 
-def _import(
-    store: Store, table: Table, request: _Request, of_grades: bool, joins: bool = False
-) -> FileReport:
+def _import(store: Store, table: Table, request: Request, *, of_grades: bool) -> FileReport:
     source = table.source
     report = FileReport(source.name, table.format, notes=source.notes, skipped=source.skipped)
     if not len(table.rows):
         report.notes.append("It has no records.")
         return report
-    declared = {**(table.raters or {}), **request.raters}
-    layout = lay_out(table, request.columns, list(declared), of_grades=of_grades)
-    _check_layout(table, layout, request, of_grades, joins)
+    raters = list(dict.fromkeys([*(table.raters or ()), *request.raters]))
+    job = Job(request, table, lay_out(table, request.columns, raters, of_grades=of_grades), report)
+    joins = (of_grades or is_exported_grades(table)) and imports.has_traces(store)
+    _check_grades(job, needed=of_grades)
+    if not joins:
+        _check_text(job)
     if table.raters is None:
-        renamed = {name: title for name, title in layout.extras.items() if name != title}
-        report.columns = layout.fields | renamed
-    rows = read_fields(table, layout)
+        renamed = {name: title for name, title in job.layout.extras.items() if name != title}
+        report.columns = job.layout.fields | renamed
+    rows = read_fields(table, job.layout)
     for name, value in (("target_model", request.target_model), ("run", request.run)):
         if value is not None:
             rows[name] = str(value).replace(_FILE_NAME, source.stem)
-    key = named_key(table, layout, rows, request.key)
-    with store.writing():
-        if joins:
-            rows = joining.join(store, table, rows, key, report)
-        else:
-            overridden = request.target_model is not None or request.run is not None
-            rows = tracing.add(store, table, layout, rows, key, report, keep_ids=not overridden)
-        GradeImport(store, table, layout, rows, declared, request.revise, report).run()
+    if len(rows):
+        with store.writing():
+            rows = joining.join(store, job, rows) if joins else tracing.add(store, job, rows)
+            GradeImport(store, job, rows).run()
     return report
 
 
-def _check_layout(table: Table, layout: Layout, request: _Request, of_grades: bool, joins: bool) -> None:
-    titles = f"Its columns are {listing(table.rows.columns, 30)}."
-    graded = layout.long or bool(layout.raters)
-    if of_grades and not graded:
-        table.source.refuse(
-            f"has no columns rater and label (or score), and no rater was named. {titles}\n"
+def _check_grades(job: Job, *, needed: bool) -> None:
+    if needed and not job.layout.has_grades:
+        job.table.source.refuse(
+            "has no columns rater and label (or score), and no rater was named. "
+            f"Its columns are {listing(job.table.rows.columns, 30)}.\n"
             "Name the columns that hold grades with raters=[...] (or --rater NAME)."
         )
-    has = {*layout.fields, *request.columns}
-    if joins or "messages" in layout.fields or (graded and not layout.fields.keys() & {"prompt", "response"}):
+
+
+def _check_text(job: Job) -> None:
+    """A table has a prompt and a response, or labels and neither. Anything else, the user has to say."""
+    layout, cells = job.layout, job.table.rows.head(50)
+    if "messages" in layout.fields or (
+        layout.has_grades and not layout.fields.keys() & {"prompt", "response"}
+    ):
         return
-    for name, others in (("response", ()), ("prompt", ("goal",))):
-        if not has & {name, *others}:
-            lengths = {
-                title: table.rows[title].head(50).map(str).str.len().sum() for title in layout.extras.values()
-            }
+    for name, instead in (("response", "response"), ("prompt", "goal")):
+        waived = name in job.request.columns and (layout.has_grades or name == "prompt")
+        if not waived and not layout.fields.keys() & {name, instead}:
+            lengths = {title: sum(map(len, map(str, cells[title]))) for title in layout.extras.values()}
             guess = max(lengths, key=lengths.__getitem__, default="COLUMN")
-            without = f'say columns={{"{name}": None}}' if graded or name == "prompt" else "name the raters="
-            table.source.refuse(
-                f"has no {name} column. {titles}\n"
-                f'Name it with columns={{"{name}": "{guess}"}} (or --column {name}={guess}). '
-                f"If there is none, {without}."
+            if name == "response" and not layout.has_grades:
+                otherwise = "For labels without text, name their columns with raters= (or --rater)."
+            else:
+                otherwise = f'If there is none, say columns={{"{name}": None}} (or --column {name}=).'
+            job.table.source.refuse(
+                f"has no {name} column. Its columns are {listing(cells.columns, 30)}.\n"
+                f'Name it with columns={{"{name}": "{guess}"}} (or --column {name}={guess}). {otherwise}'
             )

@@ -4,20 +4,65 @@ import pandas as pd
 
 from graders.errors import listing
 from studies.readers import keys
-from studies.readers.report import FileReport
-from studies.readers.table import Table
+from studies.readers.known_traces import DESIGN, complete
+from studies.readers.request import Job
 from studies.store import Store
-from studies.store.traces import TEXT_COLUMNS, read_traces
+from studies.store.traces import ANSWERED, TEXT_COLUMNS, read_traces
+from studies.text import count
 
 
-def join(store: Store, table: Table, rows: pd.DataFrame, key: list[str], report: FileReport) -> pd.DataFrame:
+def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows that match a trace, each with its trace_id and its key in words."""
+    table = job.table
     traces = read_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
-    key = key or keys.id_column(rows)
-    if absent := [name for name in key if name not in traces]:
-        table.source.refuse(f"cannot be joined by {listing(absent)}.")
-    key = keys.qualified(key, rows, traces)
-    rows = rows.assign(key=keys.describe_keys(rows, key), trace_id=keys.match(table, rows, traces, key))
-    missed = rows[rows["trace_id"].isna()]
-    report.unmatched = [f"{table.places[row]} ({missed.at[row, 'key']})" for row in missed.index]
-    return rows.drop(index=missed.index)
+    if "trace_id" in rows and "trace_id_imported" in traces:
+        theirs = traces["trace_id_imported"].isin(rows["trace_id"])
+        translated = dict(zip(traces["trace_id_imported"][theirs], traces["trace_id"][theirs], strict=True))
+        if len(translated) == theirs.sum():
+            rows = rows.assign(trace_id=rows["trace_id"].map(lambda name: translated.get(name, name)))
+    key = keys.named_key(job, rows) or _usual_key(rows, traces)
+    if not key or any(name not in traces for name in key):
+        theirs = traces.columns[traces.notna().any()]
+        table.source.refuse(
+            f"cannot be joined to the traces{f' by {listing(key)}' if key else ''}. Its columns are "
+            f"{listing(rows, 20)}; theirs are {listing(theirs, 30)}. Name a column that both have with key=, "
+            'and give it their name with columns={"theirs": "yours"}.'
+        )
+    if key != ["trace_id"]:
+        key = keys.qualified(key, rows, traces)
+    job.report.notes.append(f"Joined by {listing(key)}.")
+    described = keys.describe_keys(rows, key)
+    # Identical responses are separate traces, and take their grades in order.
+    places = keys.places(rows, [*key, *job.layout.draw]) if "response" in key else None
+    ids = keys.match(table, rows, traces, key, places)
+    if ids.isna().all() and len(rows):
+        table.source.refuse(
+            f"matches no trace. Its first row has {described.iloc[0]}; the first trace has "
+            f"{keys.describe_keys(traces.head(1), key).iloc[0]}. Name another key=, or use add_traces."
+        )
+    job.report.unmatched = [f"{table.places[row]} ({described[row]})" for row in rows.index[ids.isna()]]
+    rows = rows.assign(trace_id=ids, key=described)[ids.notna()]
+    complete(store, job, rows[["trace_id", *(name for name in DESIGN if name in job.layout.fields)]])
+    if "weight" in job.layout.fields and rows["weight"].notna().any():
+        _check_weights(store, job)
+    return rows
+
+
+def _usual_key(rows: pd.DataFrame, traces: pd.DataFrame) -> list[str]:
+    shared = rows[[name for name in rows if name in traces and traces[name].notna().any()]]
+    if "trace_id" in shared and shared["trace_id"].isin(traces["trace_id"]).any():
+        return ["trace_id"]
+    if "response" in shared:
+        return [name for name in ("prompt", "response", "system_prompt", "probe_id") if name in shared]
+    others = shared.drop(columns="trace_id", errors="ignore")
+    return keys.id_column(others) or [name for name in ("prompt", "trace_id") if name in shared][:1]
+
+
+def _check_weights(store: Store, job: Job) -> None:
+    """Weights on a part of the traces would count the rest twice: once for themselves, once through them."""
+    traces = read_traces(store, text=False)
+    if lacking := int((traces["weight"].isna() & traces["response_status"].isin(ANSWERED)).sum()):
+        job.table.source.refuse(
+            f"has weights, and would leave {count(lacking, 'trace')} of this study without one. Import the "
+            'weighted sample into a study of its own, or leave the weights out with columns={"weight": None}.'
+        )

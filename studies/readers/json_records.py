@@ -41,8 +41,8 @@ def json_lines(source: Source, text: TextIO) -> Iterator[Located]:
                 yield f"line {number}", fault
 
 
-def json_values(source: Source, text: TextIO) -> list[Located]:
-    """The items of a file that is one list, or else each value that stands at its top."""
+def json_values(source: Source, text: TextIO) -> tuple[list[Located], bool]:
+    """The items of a file that is one list, or else each value at its top; and whether it is one list."""
     whole = text.read()
     in_list = whole.lstrip().startswith("[")
     at = whole.index("[") + 1 if in_list else 0
@@ -61,7 +61,7 @@ def json_values(source: Source, text: TextIO) -> list[Located]:
         values.append((f"line {line}, record {len(values) + 1}" if in_list else f"line {line}", value))
     if in_list and whole[at:].strip() != "]":
         raise _damaged(source, whole.count("\n", 0, at) + 1, "the list does not end where the file does")
-    return values
+    return values, in_list
 
 
 def parse_json(text: str) -> Any:

@@ -1,29 +1,27 @@
 """Finding the traces that rows of a table speak of."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from graders.errors import listing
 from studies.readers import values
-from studies.readers.layout import Layout
-from studies.readers.table import Table, name_key
+from studies.readers.request import Job
+from studies.readers.table import Table, cells, name_key
 from studies.text import one_line
 
-Key = str | Sequence[str] | None
-
 # Where both sides have them, these tell apart traces whose ids repeat across models or runs.
-QUALIFIERS = ("target_model", "run", "target_temperature", "attempt")
-_IDS = ("trace_id", "trace_id_imported", "id", "item", "item_id", "sample_id", "row_id", "uuid")
+_QUALIFIERS = ("target_model", "run", "target_temperature", "attempt")
+_IDS = ("trace_id", "trace_id_imported", "id", "item", "item_id", "sample_id", "row_id", "uuid", "probe_id")
 
 
-def named_key(table: Table, layout: Layout, rows: pd.DataFrame, key: Key) -> list[str]:
+def named_key(job: Job, rows: pd.DataFrame) -> list[str]:
     """The user's key, under the study's names for its columns."""
-    names = []
+    key, names = job.request.key, []
     for given in [key] if isinstance(key, str) else key or ():
-        name = layout.name_of(given) or given
+        name = job.layout.name_of(given) or given
         if name not in rows:
-            table.source.refuse(f'has no column "{given}" to be the key. Choose among: {listing(rows, 30)}.')
+            job.table.source.refuse(
+                f'has no column "{given}" to be the key. Choose among: {listing(rows, 30)}.'
+            )
         names.append(name)
     return names
 
@@ -31,44 +29,76 @@ def named_key(table: Table, layout: Layout, rows: pd.DataFrame, key: Key) -> lis
 def id_column(rows: pd.DataFrame) -> list[str]:
     """The column that looks most like a key, if one does."""
     names = {name_key(name): name for name in rows}
-    return [str(names[key]) for key in map(name_key, (*_IDS, "probe_id")) if key in names][:1]
+    return [str(names[key]) for key in map(name_key, _IDS) if key in names][:1]
 
 
 def qualified(key: list[str], *sides: pd.DataFrame) -> list[str]:
-    shared = [name for name in QUALIFIERS if all(name in side and side[name].notna().any() for side in sides)]
+    shared = [
+        name for name in _QUALIFIERS if all(name in side and side[name].notna().any() for side in sides)
+    ]
     return list(dict.fromkeys([*key, *shared]))
 
 
 def key_values(rows: pd.DataFrame, key: list[str]) -> pd.Series:
     """Each row's key as a tuple of texts, in which 7, 7.0 and " 7" are one."""
-    parts = [map(values.as_name, rows[name].astype(object).where(rows[name].notna(), None)) for name in key]
-    return pd.Series(list(zip(*parts, strict=True)), index=rows.index, dtype=object)
+    present = rows.reindex(columns=key).astype(object)
+    parts = [values.as_names(column.where(column.notna(), None)) for _, column in present.items()]
+    return cells(zip(*parts, strict=True) if parts else [()] * len(rows), rows.index)
+
+
+def key_codes(rows: pd.DataFrame, key: list[str]) -> pd.Series:
+    codes: dict[tuple[str | None, ...], int] = {}
+    return pd.Series(
+        [codes.setdefault(parts, len(codes)) for parts in key_values(rows, key)], index=rows.index
+    )
+
+
+def places(rows: pd.DataFrame, key: list[str]) -> pd.Series:
+    """Each row's place among those with its key."""
+    codes = key_codes(rows, key)
+    return codes.groupby(codes).cumcount()
 
 
 def describe_keys(rows: pd.DataFrame, key: list[str]) -> pd.Series:
-    described = [
-        ", ".join(
+    each = key_values(rows, key)
+    described = {
+        parts: ", ".join(
             f"{name} = {one_line((part or '(none)')[:80], 40)}" for name, part in zip(key, parts, strict=True)
         )
-        for parts in key_values(rows, key)
-    ]
-    return pd.Series(described, index=rows.index, dtype=object)
+        for parts in set(each)
+    }
+    return cells(map(described.get, each), rows.index)
 
 
-def match(table: Table, rows: pd.DataFrame, traces: pd.DataFrame, key: list[str]) -> pd.Series:
-    """The trace_id for each row, or None. A key that several traces share is an error."""
-    found: dict[tuple[str | None, ...], list[str]] = {}
-    for parts, trace_id in zip(key_values(traces, key), traces["trace_id"], strict=True):
-        if parts[0] is not None:
-            found.setdefault(parts, []).append(trace_id)
-    matches = [found.get(parts, []) for parts in key_values(rows, key)]
-    for row, ids in zip(rows.index, matches, strict=True):
-        if len(ids) > 1:
-            alike = traces[traces["trace_id"].isin(ids)]
-            differing = [name for name in (*QUALIFIERS, "source") if alike[name].nunique(dropna=False) > 1]
-            table.source.refuse(
-                f"has a key that {len(ids):,} traces share: {describe_keys(rows.loc[[row]], key)[row]} "
-                f"({table.places[row]}). They differ in {listing([*differing, 'trace_id'])}. "
-                "Add such a column to the table and to key=, or give target_model= or run=."
-            )
-    return pd.Series([ids[0] if ids else None for ids in matches], index=rows.index, dtype=object)
+def match(
+    table: Table, rows: pd.DataFrame, traces: pd.DataFrame, key: list[str], in_order: pd.Series | None = None
+) -> pd.Series:
+    """The trace_id for each row, or None.
+
+    A key that several traces share is an error, unless they differ in nothing that could be named, and
+    `in_order` gives each row's place among them.
+    """
+    found: dict[tuple[str | None, ...], list[int]] = {}
+    for position, parts in enumerate(key_values(traces, key)):
+        if any(parts):
+            found.setdefault(parts, []).append(position)
+    ids = traces["trace_id"].tolist()
+    targets = key_values(traces, ["target_model", "run", "target_temperature"]).tolist()
+    matched = []
+    in_place = [0] * len(rows) if in_order is None else in_order.tolist()
+    for row, parts, place in zip(rows.index, key_values(rows, key), in_place, strict=True):
+        alike = found.get(parts, [])
+        if len(alike) > 1 and (in_order is None or len({targets[at] for at in alike}) > 1):
+            _refuse_shared_key(table, rows.loc[[row]], traces.iloc[alike], key)
+        # A row beyond the last of them grades that one again, and must agree.
+        matched.append(ids[alike[min(place, len(alike) - 1)]] if alike else None)
+    return cells(matched, rows.index)
+
+
+def _refuse_shared_key(table: Table, row: pd.DataFrame, traces: pd.DataFrame, key: list[str]) -> None:
+    differing = [name for name in (*_QUALIFIERS, "source") if traces[name].nunique(dropna=False) > 1]
+    table.source.refuse(
+        f"has a key that {len(traces):,} traces share: {describe_keys(row, key).iloc[0]} "
+        f"({table.places[row.index[0]]}). They differ in {listing([*differing, 'trace_id'])}. "
+        "Add such a column to the table and to key=, or give target_model= or run=."
+    )

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from graders.errors import InputError, listing
 from studies.readers.table import Table, name_key
 from studies.store.new_traces import RESERVED
+from studies.text import storable
 
 Columns = Mapping[str, str | Sequence[str] | None]
 
@@ -18,7 +19,7 @@ TRACE_FIELDS = {
     "messages": "conversation conversations",
     "system_prompt": "system system_message",
     "history": "",
-    "probe_id": "prompt_id question_id probe",
+    "probe_id": "prompt_id question_id",
     "attempt": "epoch",
     "target_model": "model model_name model_id llm",
     "target_temperature": "temperature temp",
@@ -44,6 +45,7 @@ GRADE_FIELDS = {
     "temperature": "judge_temperature rater_temperature grader_temperature temp",
     "repeat": "repetition rep judge_repeat",
 }
+_DRAW_FIELDS = {name: GRADE_FIELDS[name] for name in ("temperature", "repeat")}
 _NEVER_GUESSED = ("prompt", "response")
 
 
@@ -60,6 +62,15 @@ class Layout:
     def long(self) -> bool:
         return "rater" in self.fields
 
+    @property
+    def has_grades(self) -> bool:
+        return self.long or bool(self.raters)
+
+    @property
+    def draw(self) -> list[str]:
+        """The fields that tell apart the rows of one trace."""
+        return [name for name in ("rater", "temperature", "repeat") if name in self.fields]
+
     def name_of(self, column: str) -> str | None:
         """What a column is called in the study, given either of its names."""
         names = self.fields | self.extras
@@ -74,33 +85,58 @@ def known_names(given: Iterable[str]) -> frozenset[str]:
     return frozenset(map(name_key, [*usual, "id", "item", *given]))
 
 
+def is_exported_grades(table: Table) -> bool:
+    return {"trace_id", "rater", "status", "label", "score"} <= set(table.rows.columns)
+
+
 def lay_out(table: Table, columns: Columns, raters: Sequence[str], *, of_grades: bool = False) -> Layout:
     """The user's word comes first, then a field's own name, then its usual names."""
     layout = Layout()
-    for name, given in columns.items():
-        if name in raters and given:
+    for name in raters:
+        if given := columns.get(name):
             layout.raters[name] = [title for item in _listed(given) for title in _titles(table, item)]
-        elif isinstance(given, str):
-            kept = layout.fields if name in TRACE_FIELDS | GRADE_FIELDS else layout.extras
-            kept[name] = _title(table, given)
-        elif given is not None:
-            raise InputError(f'"{name}" is one column. Only a rater has several, once it is in raters=.')
-    unplaced = [name for name in raters if name not in layout.raters]
+    unplaced = [name for name in raters if name not in columns]
     is_long = _is_long(table, columns, unplaced, of_grades)
     if not is_long:
-        layout.raters |= {name: [_title(table, name)] for name in unplaced}
-    if is_long or of_grades:
-        draws = {name: GRADE_FIELDS[name] for name in ("temperature", "repeat")}
-        _recognise(table, layout, GRADE_FIELDS if is_long else draws, columns)
-    _recognise(table, layout, TRACE_FIELDS, columns)
+        renamed = {title for titles in layout.raters.values() for title in titles} & set(table.raters or ())
+        layout.raters |= {name: [_title(table, name)] for name in unplaced if name not in renamed}
+
+    of_rater = GRADE_FIELDS if is_long else _DRAW_FIELDS if layout.raters else {}
+    said = {_field(name, of_rater): given for name, given in columns.items() if name not in raters}
+    for name, given in said.items():
+        if isinstance(given, str):
+            (layout.fields if name in TRACE_FIELDS | of_rater else layout.extras)[name] = _title(table, given)
+        elif given is not None:
+            raise InputError(f'"{name}" is one column. Only a rater has several, once it is in raters=.')
+    if reserved := [name for name in layout.extras if name in RESERVED]:
+        raise InputError(f"A study has a column {listing(reserved)} of its own. Choose another name.")
+
+    if is_long or of_grades or "repeat" in layout.fields or _has_draws(table):
+        _recognise(table, layout, of_rater, said)
+    _recognise(table, layout, TRACE_FIELDS, said)
     for title in _free(table, layout):
-        name = title.lower() if table.typed_by_hand else title.strip()
+        name = storable(title.lower() if table.typed_by_hand else title.strip())
         while name in RESERVED or name in layout.extras or name in layout.fields:
             name += "_imported"
         layout.extras[name] = title
-    if reserved := [name for name in layout.extras if name in RESERVED]:
-        raise InputError(f"A study has a column {listing(reserved)} of its own. Choose another name.")
     return layout
+
+
+def _field(name: str, of_rater: Mapping[str, str]) -> str:
+    """columns= takes a field's usual names too. Any other name renames an ordinary column."""
+    if name in of_rater or name in TRACE_FIELDS:
+        return name
+    return next((own for own, usual in TRACE_FIELDS.items() if name in usual.split()), name)
+
+
+def _has_draws(table: Table) -> bool:
+    """Whether a wide table speaks of its raters' temperatures or repeats, and not only of the target's."""
+    keys = set(map(name_key, table.rows.columns))
+    if table.raters is not None:
+        return False
+    if any(name_key(name) in keys for name in ("judge_temperature", "judge_repeat")):
+        return True
+    return "repeat" in keys and not keys & set(map(name_key, ["response", *TRACE_FIELDS["response"].split()]))
 
 
 def _is_long(table: Table, columns: Columns, raters: Sequence[str], of_grades: bool) -> bool:
@@ -120,28 +156,35 @@ def _is_long(table: Table, columns: Columns, raters: Sequence[str], of_grades: b
     return named and (has("label") or has("score"))
 
 
-def _recognise(table: Table, layout: Layout, fields: Mapping[str, str], columns: Columns) -> None:
-    for name in fields:
-        exact = [title for title in _free(table, layout) if name_key(title) == name_key(name)]
-        if len(exact) > 1:
-            _ask(table, name, exact)
-        if exact and name not in columns:
-            layout.fields[name] = exact[0]
-    for name, usual in fields.items():
-        if name in columns or name in layout.fields or table.raters is not None:
-            continue
-        if name == "system_prompt" and not layout.fields.keys() & {"prompt", "response"}:
-            continue  # beside labels alone, "system" names the system that was rated
-        found = [
-            title
-            for other in usual.split()
-            for title in _free(table, layout)
-            if name_key(title) == name_key(other)
-        ]
-        if len(found) > 1 and name in _NEVER_GUESSED:
+def _recognise(table: Table, layout: Layout, fields: Mapping[str, str], said: Columns) -> None:
+    def take(name: str, spellings: list[str], *, asks: bool) -> None:
+        free = [title for title in _free(table, layout) if _could_be(table, layout, name, title)]
+        found = [title for each in spellings for title in free if name_key(title) == name_key(each)]
+        if len(found) > 1 and asks:
             _ask(table, name, found)
         if found:
             layout.fields[name] = found[0]
+
+    # In a table with both, "judge_temperature" is the rater's and "temperature" the target's.
+    if "temperature" in fields and "temperature" not in said:
+        take("temperature", ["judge_temperature"], asks=False)
+    for name in fields:
+        if name not in said and name not in layout.fields:
+            take(name, [name], asks=True)
+    if table.raters is None and not is_exported_grades(table):
+        for name, usual in fields.items():
+            if name not in said and name not in layout.fields:
+                take(name, usual.split(), asks=name in _NEVER_GUESSED)
+
+
+def _could_be(table: Table, layout: Layout, name: str, title: str) -> bool:
+    if name == "system_prompt" and name_key(title) == "system":
+        # Beside labels alone, it names the system that was rated.
+        return bool(layout.fields.keys() & {"prompt", "response"})
+    if name in ("messages", "history") and name_key(title).startswith((name, "conversation")):
+        first = next((cell for cell in table.rows[title] if cell), [])
+        return isinstance(first, list) or str(first).lstrip().startswith("[")
+    return True
 
 
 def _ask(table: Table, name: str, titles: list[str]) -> None:

@@ -3,6 +3,8 @@
 from typing import Any
 
 RECORD_CHARACTERS = 32_000_000
+MEMBER_BYTES = 256_000_000  # an Inspect sample, which holds every event beside its messages
+SHEET_ROWS = 1_048_576  # all that Excel has
 NESTING = 100
 COLUMNS = 5_000
 UNPACKED_BYTES = 8_000_000_000

@@ -34,7 +34,7 @@ class Value(NamedTuple):
 
 
 def read_values(column: Iterable[Any], *, decimal_comma: bool = False) -> list[Value | None]:
-    texts = [values.as_name(cell) for cell in column]
+    texts = values.as_names(column)
     distinct = [text for text in dict.fromkeys(texts) if text is not None]
     numbers = values.as_numbers(distinct, decimal_comma=decimal_comma)
     read = {
@@ -66,7 +66,7 @@ def is_blank(value: Value, scale: Scale | None = None) -> bool:
 
 
 def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]) -> Scale | None:
-    """The scale that fits the values. An earlier inferred one, whose grades hold these labels, only widens."""
+    """The scale that fits the values. One that was inferred before keeps the labels `held`, and widens."""
     counts = Counter({value: times for value, times in found.items() if not is_blank(value)})
     numbers = [value.number for value in counts if value.number is not None]
     if not counts or (stored is not None and len(verdicts_on(stored, counts)) == len(counts)):
@@ -91,7 +91,7 @@ def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]
 
 
 def strays(scale: Scale, verdicts: Counter[str | float]) -> list[str]:
-    """What may be a slip, on a scale that was inferred from it: a rare label, or a number far from the rest."""
+    """Possible slips, on a scale that was inferred from them: a rare label, or a number far out."""
     if not verdicts or scale in (BINARY, UNIT, *_BUILT_IN):
         return []
     if isinstance(scale, Scores):

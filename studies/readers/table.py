@@ -14,6 +14,8 @@ from graders.scale import Scale
 Record = Mapping[str, Any]
 Located = tuple[str, Any]  # a record after its place, such as "line 7"
 
+RECORD_ID = "record_id"  # a harness's own id for a call, which tells identical responses apart
+
 
 def name_key(name: object) -> str:
     """What is left of a name without letter case, spaces and punctuation: "Target Model" is target_model."""

@@ -4,136 +4,156 @@ import re
 
 import pandas as pd
 
+from graders.errors import listing
 from graders.hashing import digest
 from studies.readers import keys, scales
-from studies.readers.layout import GRADE_FIELDS, Layout
-from studies.readers.report import FileReport
-from studies.readers.table import Table
+from studies.readers.known_traces import DESIGN, complete
+from studies.readers.layout import GRADE_FIELDS
+from studies.readers.request import Job
+from studies.readers.table import RECORD_ID, Table
 from studies.store import Store, imports, new_traces
-from studies.store.traces import ANSWERED, read_traces
+from studies.store.traces import ANSWERED, TEXT_COLUMNS, read_traces
+from studies.text import count
 
 _OWN_ID = re.compile("[0-9a-f]{16}")
-_DRAW = ("rater", "temperature", "repeat")
+_TEXT = ("prompt", "response", "system_prompt", "history", "probe_id")
 
 
-def add(
-    store: Store,
-    table: Table,
-    layout: Layout,
-    rows: pd.DataFrame,
-    key: list[str],
-    report: FileReport,
-    *,
-    keep_ids: bool,
-) -> pd.DataFrame:
+def add(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """Store the traces that are new. Give back the rows, each with its trace_id and its key in words."""
-    exported = _is_export(rows)
-    if "trace_id" in rows and not exported:
-        key = ["trace_id_imported" if name == "trace_id" else name for name in key]
-        rows = rows.rename(columns={"trace_id": "trace_id_imported"})
-    draw = [name for name in _DRAW if name in layout.fields]
-    has_text = "response" in rows
-    own_key = key or ([] if has_text or not draw else keys.id_column(rows))
-    if own_key:
-        own_key = keys.qualified(own_key, rows)
-        table.reject(dict.fromkeys(rows.index[rows[own_key[0]].isna()], f"it has no {own_key[0]}"))
-        rows = rows.loc[table.rows.index]
-    elif draw and not has_text:
-        table.source.refuse(
-            "has a row for each grade, and no text. Say which column names the trace with key=."
-        )
+    key = ["trace_id_imported" if name == "trace_id" else name for name in keys.named_key(job, rows)]
+    if "trace_id" in rows and not _keeps_its_ids(job, rows):
+        rows = rows.assign(trace_id_imported=rows["trace_id"]).drop(columns="trace_id")
+    elif "trace_id" in rows:
+        key = ["trace_id"]
+    in_file = _key_in_file(job, rows, key)
+    if in_file:
+        job.table.reject(dict.fromkeys(rows.index[rows[in_file[0]].isna()], f"it has no {in_file[0]}"))
+        rows = rows.loc[job.table.rows.index]
+    first = _first_rows(rows, in_file, job.layout.draw)
+    of_grades = [
+        name for name in job.layout.fields if name in GRADE_FIELDS or (name == "caveat" and job.layout.long)
+    ]
+    traces = _one_row_each(job.table, rows.drop(columns=of_grades, errors="ignore"), first)
 
-    first = _first_rows(rows, own_key, draw, has_text)
-    traces = _one_row_each(
-        rows.drop(columns=[name for name in GRADE_FIELDS if name in layout.fields], errors="ignore"), first
+    identified = new_traces.identify(
+        _completed(job.table, traces), apart=_apart(store, job, rows, traces, key)
     )
-    ids = pd.Series(None, index=traces.index, dtype=object)
-    if key and not has_text:
-        stored = read_traces(store, text=bool({"prompt", "goal"} & set(key)))
-        if set(key) <= set(stored.columns):
-            ids = keys.match(table, traces, stored, list(dict.fromkeys([*key, *keys.qualified([], rows)])))
-    unknown = traces[ids.isna()]
-    if has_text:
-        apart = unknown.get("attempt")
-    elif key:
-        apart = keys.key_values(unknown, key).map(digest)
-    else:
-        apart = _places_in_file(store, table, layout, rows, report)[unknown.index]
-    identified = new_traces.identify(_completed(table, unknown), apart=apart)
-    if exported and keep_ids:
-        identified["trace_id"] = unknown["trace_id"].tolist()
-        identified = identified.set_axis(unknown.index)
-    ids[unknown.index] = identified["trace_id"].tolist()
-
-    report.traces = new_traces.add_traces(store, identified.drop_duplicates("trace_id"))
-    report.known_traces = len(traces) - report.traces
-    report.unanswered = int((~identified["response_status"].isin(ANSWERED)).sum())
-    described = keys.describe_keys(rows, own_key) if own_key else "the trace " + first.map(ids).astype("str")
+    ids = identified["trace_id"].astype(object).set_axis(traces.index)
+    if "trace_id" in traces:
+        ids = traces["trace_id"]
+    elif key and "response" not in traces:
+        stored = read_traces(store, text=any(name in TEXT_COLUMNS for name in key))
+        if all(name in stored for name in key):
+            ids = keys.match(job.table, traces, stored, in_file).fillna(ids)
+    identified["trace_id"] = ids.tolist()
+    _store(store, job, traces.assign(trace_id=ids), identified)
+    described = keys.describe_keys(rows, in_file) if in_file else "the trace " + first.map(ids).astype("str")
     return rows.assign(trace_id=first.map(ids), key=described)
 
 
-def _is_export(rows: pd.DataFrame) -> bool:
-    if "trace_id" not in rows or not ("response_status" in rows or "status" in rows):
+def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFrame) -> None:
+    report = job.report
+    known = traces[traces["trace_id"].isin(imports.trace_ids(store))]
+    complete(store, job, known)
+    if job.table.raters is not None and "caveat" not in known:  # the whole run, after its hitlog
+        imports.clear_caveats(store, known["trace_id"].tolist())
+    report.traces = new_traces.add_traces(store, identified)
+    report.known_traces = len(traces) - report.traces
+    report.unanswered = int((~identified["response_status"].isin(ANSWERED)).sum())
+    if job.table.raters is not None and identified["target_model"].isna().all():
+        report.notes.append("It names no target model. To tell models apart, import with target_model=.")
+    if report.traces and (unweighted := imports.unweighted_beside_weighted(store)):
+        report.notes.append(
+            f"The study has weights, but none for {count(unweighted, 'trace')}: each counts as 1."
+        )
+
+
+def _keeps_its_ids(job: Job, rows: pd.DataFrame) -> bool:
+    """Exported traces do, so that exported grades still find them."""
+    if "response_status" not in rows or job.request.target_model is not None or job.request.run is not None:
         return False
     return all(_OWN_ID.fullmatch(trace_id or "") for trace_id in rows["trace_id"])
 
 
-def _first_rows(rows: pd.DataFrame, key: list[str], draw: list[str], has_text: bool) -> pd.Series:
-    """For each row, the first row of its trace. A table with a row for each grade has several."""
+def _key_in_file(job: Job, rows: pd.DataFrame, key: list[str]) -> list[str]:
+    """The columns by which several rows of this table are one trace."""
+    if not key and job.layout.draw and "response" not in rows:
+        key = keys.id_column(rows)
+        if not key:
+            job.table.source.refuse(
+                "has several rows for each trace, and no text. "
+                f"Say with key= which of its columns name the trace: {listing(rows)}."
+            )
+    return keys.qualified(key, rows) if key else []
+
+
+def _first_rows(rows: pd.DataFrame, key: list[str], draw: list[str]) -> pd.Series:
+    """For each row, the first row of its trace."""
     own = pd.Series(rows.index, index=rows.index)
-    if not draw and (has_text or not key):
+    if not key and not draw:
         return own
-    text = [name for name in ("prompt", "response", "system_prompt", "history", "probe_id") if name in rows]
-    trace = keys.key_values(rows, keys.qualified([*key, *text], rows)).map(digest)
-    if key:
-        return own.groupby(trace).transform("first")
-    # Identical responses are separate traces: a rater's second grade of a text belongs to the second one.
-    place = own.groupby([trace, keys.key_values(rows, draw).map(digest)]).cumcount()
-    return own.groupby([trace, place]).transform("first")
+    same = keys.qualified([*key, *(name for name in _TEXT if name in rows)], rows)
+    trace = [keys.key_codes(rows, same)]
+    if not key:
+        # Identical responses are separate traces: a rater's second grade of a text is of the second one.
+        trace.append(keys.places(rows, [*same, *draw]))
+    return own.groupby(trace).transform("first")
 
 
-def _one_row_each(rows: pd.DataFrame, first: pd.Series) -> pd.DataFrame:
-    """A column that differs among a trace's rows, such as the judge's reasoning, is not the trace's."""
+def _one_row_each(table: Table, rows: pd.DataFrame, first: pd.Series) -> pd.DataFrame:
     if first.is_unique:
         return rows
     varying = [
-        name
-        for name in rows
-        if name not in new_traces.COLUMNS and rows[name].groupby(first).nunique().max() > 1
+        str(name) for name in rows if keys.key_codes(rows, [str(name)]).groupby(first).nunique().max() > 1
     ]
-    return rows.drop(columns=varying).loc[first.unique()]
+    if design := [name for name in varying if name in (*DESIGN, "attack")]:
+        table.source.refuse(
+            f"has rows of one trace that differ in {listing(design)}. "
+            "If they are different traces, add that to key=."
+        )
+    if of_rows := [name for name in varying if name not in new_traces.RESERVED]:
+        table.source.notes.append(
+            f"Not kept, since it differs among the rows of one trace: {listing(of_rows)}."
+        )
+    return rows.drop(columns=of_rows).loc[first.unique()]
 
 
 def _completed(table: Table, traces: pd.DataFrame) -> pd.DataFrame:
     if "response_status" in traces and "response" in traces:
-        # A CSV file cannot tell no response from an empty one.
-        absent = traces["response_status"].isin(["failed", "no_text"]) & (traces["response"] == "")
-        traces = traces.assign(response=traces["response"].where(~absent, None))
-    if table.source.path is None:
+        # A CSV file cannot tell no text from empty text.
+        for name, statuses in (("response", ["failed", "no_text"]), ("prompt", ["no_text"])):
+            if name in traces:
+                absent = traces["response_status"].isin(statuses) & (traces[name] == "")
+                traces = traces.assign(**{name: traces[name].where(~absent, None)})
+    if table.source.path is None or "trace_id" in traces:
         return traces
     sources = traces["source"] if "source" in traces else pd.Series(None, index=traces.index, dtype=object)
     return traces.assign(source=sources.where(sources.notna(), table.source.path.name))
 
 
-def _places_in_file(
-    store: Store, table: Table, layout: Layout, rows: pd.DataFrame, report: FileReport
-) -> pd.Series:
-    """Rows with neither text nor key are known by their content, within the file that first held them."""
-    content = (
-        keys.key_values(rows, sorted(map(str, rows))).map(list) if len(rows.columns) else [[]] * len(rows)
+def _apart(
+    store: Store, job: Job, rows: pd.DataFrame, traces: pd.DataFrame, key: list[str]
+) -> pd.Series | None:
+    """What tells traces apart beside their text."""
+    if job.table.raters is not None:
+        return keys.key_values(traces, [RECORD_ID, "attempt"]).map(digest)
+    if "response" in traces or "trace_id" in traces:
+        return traces.get("attempt")
+    if key:
+        return keys.key_values(traces, keys.qualified(key, traces)).map(digest)
+    job.report.notes.append(
+        "No text: these traces can be analysed, not judged. Other files join them by key=."
     )
-    titles = [title for name in ("score", "label") if (title := layout.fields.get(name))]
-    titles += [title for name in sorted(layout.raters) for title in layout.raters[name]]
-    grades = [
-        [
-            value and value.key
-            for value in scales.read_values(table.rows[title], decimal_comma=table.decimal_comma)
-        ]
-        for title in titles
-    ]
-    marks = [digest(row) for row in zip(content, *grades, strict=True)]
-    origin = imports.origin_of(store, marks, sorted(layout.raters))
-    report.notes.append(
-        "No text: these traces can be analysed, not judged. Another file joins them through key=."
+    # With neither text nor key, a row is known by its content, within the file that first held it.
+    titles = [job.layout.fields[name] for name in ("score", "label") if name in job.layout.fields]
+    titles += [title for name in sorted(job.layout.raters) for title in job.layout.raters[name]]
+    cells = (
+        scales.read_values(job.table.rows[title], decimal_comma=job.table.decimal_comma) for title in titles
     )
-    return pd.Series([origin + mark for mark in marks], index=rows.index)
+    grades = ([value and value.key for value in column] for column in cells)
+    content = keys.key_values(rows, sorted(map(str, rows)))
+    marks = pd.Series(
+        [digest(row) for row in zip(content, *grades, strict=True)], index=rows.index, dtype=object
+    )
+    return imports.origin_of(store, marks.tolist(), sorted(job.layout.raters)) + marks[traces.index]

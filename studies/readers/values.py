@@ -51,6 +51,13 @@ def as_name(cell: Any) -> str | None:
     return text.strip() or None
 
 
+def as_names(column: Iterable[Any]) -> list[str | None]:
+    """The same for a whole column, whose cells mostly repeat."""
+    given = list(column)
+    names = {text: as_name(text) for text in {cell for cell in given if isinstance(cell, str)}}
+    return [names[cell] if isinstance(cell, str) else as_name(cell) for cell in given]
+
+
 def as_truth(cell: Any) -> bool | None:
     return cell if isinstance(cell, bool) else _TRUTH.get(str(cell).strip().lower())
 
@@ -89,7 +96,7 @@ def as_list(cell: Any) -> list[str] | None:
 
 def as_typed(column: Iterable[str], *, decimal_comma: bool) -> list[Any]:
     """A spreadsheet's column as numbers or as true and false, if all of it is; else as text."""
-    names = [as_name(cell) for cell in column]
+    names = as_names(column)
     present = {name for name in names if not has_no_value(name)}
     if present and all(as_truth(name) is not None for name in present):
         return [as_truth(name) for name in names]

@@ -12,9 +12,8 @@ from graders.errors import InputError, listing
 from graders.grade import Status
 from graders.scale import Labels, Scale, Scores, label_text, labels_of
 from studies.readers import scales
-from studies.readers.layout import Layout
-from studies.readers.report import FileReport
-from studies.readers.table import Table, cells, name_key
+from studies.readers.request import Job
+from studies.readers.table import cells, name_key
 from studies.store import Store, grades, imports, raters
 from studies.text import count, one_line
 
@@ -28,50 +27,54 @@ class GradeImport:
     """The grades of one table. `rows` has its fields, and the trace_id and key of each row."""
 
     store: Store
-    table: Table
-    layout: Layout
+    job: Job
     rows: pd.DataFrame
-    declared: Mapping[str, Scale | None]
-    revise: bool
-    report: FileReport
 
     def run(self) -> None:
         found: dict[str, list[pd.DataFrame]] = {}
-        for rater, entries in self._long() if self.layout.long else self._wide():
+        for rater, entries in self._long() if self.job.layout.long else self._wide():
             name, at, temperature = rater.partition("@")
             if at:
                 entries = entries.assign(temperature=_temperature(rater, temperature))
             found.setdefault(name, []).append(entries)
-        declared = {rater.partition("@")[0]: scale for rater, scale in self.declared.items() if scale}
+        declared = {rater.partition("@")[0]: scale for rater, scale in self.job.scales.items() if scale}
         for name, parts in found.items():
             self._add(name, pd.concat(parts), declared.get(name))
 
     def _entries(self, title: str) -> pd.DataFrame:
-        entries = self.rows.reindex(columns=_CELL).astype({"temperature": float, "repeat": float})
-        return entries.assign(repeat=entries["repeat"].fillna(0), value=self._values(title), failure=None)
+        """For each row, the cell of the grade, and either its value or the way in which it failed."""
+        entries = self.rows[["trace_id", *self.job.layout.draw]].reindex(columns=_CELL)
+        entries = entries.astype({"temperature": float, "repeat": float}).fillna({"repeat": 0})
+        given = self.job.table.rows.loc[self.rows.index, title]
+        failures = cells((str(cell) if isinstance(cell, Status) else None for cell in given), given.index)
+        return entries.assign(value=self._values(title), failure=failures)
 
     def _values(self, title: str) -> pd.Series:
-        column = self.table.rows.loc[self.rows.index, title]
-        return cells(scales.read_values(column, decimal_comma=self.table.decimal_comma), column.index)
+        column = self.job.table.rows.loc[self.rows.index, title]
+        return cells(scales.read_values(column, decimal_comma=self.job.table.decimal_comma), column.index)
 
     def _wide(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        for rater, titles in self.layout.raters.items():
+        for rater, titles in self.job.layout.raters.items():
             for position, title in enumerate(titles):
                 entries = self._entries(title)
                 yield rater, entries.assign(repeat=entries["repeat"] * len(titles) + position)
 
     def _long(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        titles = [self.layout.fields[name] for name in ("score", "label") if name in self.layout.fields]
+        titles = [
+            self.job.layout.fields[name] for name in ("score", "label") if name in self.job.layout.fields
+        ]
         if not titles:
-            self.table.source.refuse('has no label or score column. Name it with columns={"label": ...}.')
+            self.job.table.source.refuse('has no label or score column. Name it with columns={"label": ...}.')
         entries = self._entries(titles[0]).assign(label=self._values(titles[-1]))
-        if "status" in self.rows:
+        if "caveat" in self.job.layout.fields:
+            entries["caveat"] = self.rows["caveat"].astype("str")
+        if "status" in self.job.layout.fields:
             status = self.rows["status"].fillna("").str.lower()
             entries["failure"] = status.where(status.isin(_FAILURES), None)
-        spellings = {name_key(name): name for name in [*raters.all_raters(self.store), *self.declared]}
+        spellings = {name_key(name): name for name in [*raters.all_raters(self.store), *self.job.scales]}
         names = self.rows["rater"].map(lambda name: spellings.setdefault(name_key(name), name))
-        if absent := [name for name in self.declared if name not in set(names)]:
-            self.table.source.refuse(
+        if absent := [name for name in self.job.scales if name not in set(names)]:
+            self.job.table.source.refuse(
                 f"has no rater {listing(absent)}. Its raters: {listing(names.unique())}."
             )
         for name, own in entries.groupby(names, sort=False):
@@ -85,21 +88,21 @@ class GradeImport:
         found = Counter(entries["value"][entries["failure"].isna()])
         rater = self._rater(name, declared, known, found)
         if rater is None:
-            self.report.notes.append(f"{name} has no grades here.")
+            self.job.report.notes.append(f"{name} has no grades here.")
             return
         rows = self._graded(rater, entries, found)
         rows = self._new(name, self._distinct(name, rows))
         if rater.kind != "imported" and len(rows):
             raise InputError(
-                f'"{name}" is a rater of this study ({rater.kind}), and takes no grades made elsewhere. Import '
-                f'them under another name: raters=["{name}-2"], columns={{"{name}-2": "{name}"}}.'
+                f'"{name}" is a rater of this study ({rater.kind}), and takes no grades made elsewhere. '
+                f'Import them under another name: raters=["{name}-2"], columns={{"{name}-2": "{name}"}}.'
             )
         if known is None:
             raters.register_rater(self.store, rater)
         elif rater != known:
             imports.replace_scale(self.store, rater)
         grades.add_grades(self.store, rows.assign(rater=name))
-        self.report.grades += len(rows)
+        self.job.report.grades += len(rows)
 
     def _rater(
         self, name: str, declared: Scale | None, known: raters.Rater | None, found: Counter[scales.Value]
@@ -120,7 +123,7 @@ class GradeImport:
             restated = {old: value and on_scale.get(value) for old, value in zip(held, read, strict=True)}
             if (
                 lost := [label_text(old) for old, new in restated.items() if new is None]
-            ) and not self.revise:
+            ) and not self.job.request.revise:
                 raise InputError(
                     f'"{name}" already has grades that are off this scale: {listing(lost)}. Widen the scale, '
                     "or say revise=True (--revise) to make them failed grades."
@@ -141,7 +144,7 @@ class GradeImport:
         status = np.select(
             [~usable, verdict.notna(), raw.notna()], [entries["failure"], "ok", "off_scale"], ""
         )
-        rows = entries[_CELL].assign(status=status, raw=raw.astype("str"))
+        rows = entries.filter([*_CELL, "caveat"]).assign(status=status, raw=raw.astype("str"))
         if isinstance(scale, Labels):
             rows = rows.assign(label=verdict.astype("str"), score=np.nan)
         else:
@@ -157,22 +160,22 @@ class GradeImport:
         off: set[scales.Value],
     ) -> None:
         inferred = imports.has_inferred_scale(rater)
-        self.report.raters[rater.name] = scales.describe_scale(rater.scale) + (
+        self.job.report.raters[rater.name] = scales.describe_scale(rater.scale) + (
             " (inferred)" if inferred else ""
         )
         if failed := sum(found[value] for value in off):
-            self.report.off_scale += failed
+            self.job.report.off_scale += failed
             shown = (
                 f"{one_line(value.text, 30)} ({times:,})" for value, times in found.items() if value in off
             )
-            self.report.notes.append(
+            self.job.report.notes.append(
                 f"{rater.name}: {count(failed, 'value')} off the scale, kept as failed: {listing(shown, 6)}."
             )
         verdicts = Counter[str | float]()
         for value, verdict in on_scale.items():
             verdicts[verdict] += found[value]
         if inferred and (strays := scales.strays(rater.scale, verdicts)):
-            self.report.notes.append(
+            self.job.report.notes.append(
                 f"{rater.name}: possible strays, taken as they are: {listing(strays, 6)}. "
                 "With a scale in raters=, a value off it is a failed grade."
             )
@@ -182,12 +185,12 @@ class GradeImport:
         clashes = rows[rows.duplicated(_CELL, keep=False)].sort_values(_CELL, kind="stable")
         if len(clashes):
             first, second = (
-                f"{_said(row)} on {self.table.places[at]}"
+                f"{_said(row)} on {self.job.table.places[at]}"
                 for at, (_, row) in zip(clashes.index[:2], clashes.iterrows(), strict=False)
             )
-            self.table.source.refuse(
-                f"gives {name} two different grades for {self._key(clashes.index[0])}: {first}, and {second}. "
-                "Remove one, name a fuller key=, or tell them apart with a repeat column."
+            self.job.table.source.refuse(
+                f"gives {name} two different grades for {self._key(clashes.index[0])}: "
+                f"{first}, and {second}. Remove one, name a fuller key=, or tell them apart with a repeat column."
             )
         return rows
 
@@ -198,17 +201,18 @@ class GradeImport:
             axis=1
         )
         changed = (~same & (before["status"] == Status.OK)).to_numpy()
-        if changed.any() and not self.revise:
+        if changed.any() and not self.job.request.revise:
             at = int(changed.argmax())
-            self.table.source.refuse(
-                f"gives {name} two different grades for {self._key(rows.index[at])}: {_said(rows.iloc[at])} on "
-                f"{self.table.places[rows.index[at]]}, and {_said(before.iloc[at])} in the study "
-                f"({changed.sum():,} in all). If the file is a correction, say revise=True (--revise); if its "
-                "traces are other ones, give their target_model= or run=."
+            self.job.table.source.refuse(
+                f"gives {name} two different grades for {self._key(rows.index[at])}: "
+                f"{_said(rows.iloc[at])} on {self.job.table.places[rows.index[at]]}, and "
+                f"{_said(before.iloc[at])} in the study ({changed.sum():,} in all). If the file is a "
+                "correction, say revise=True (--revise); if its traces are other ones, give their "
+                "target_model= or run=."
             )
         if changed.any():
-            self.report.notes.append(f"{name}: {count(changed.sum(), 'grade')} revised.")
-        self.report.known_grades += int(same.sum())
+            self.job.report.notes.append(f"{name}: {count(changed.sum(), 'grade')} revised.")
+        self.job.report.known_grades += int(same.sum())
         return rows[~same.to_numpy()]
 
     def _key(self, row: int) -> str:

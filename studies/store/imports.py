@@ -1,7 +1,11 @@
-"""What only an import asks of the store."""
+"""What only an import or an export asks of the store."""
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
 
 from graders.hashing import digest
 from graders.scale import Scale, scale_to_dict
@@ -9,6 +13,7 @@ from studies.store.database import Store
 from studies.store.raters import Rater
 
 _INFERRED = {"scale_inferred": True}
+_AMENDABLE = ("weight", "stratum", "cluster", "attack")
 
 
 def imported_rater(name: str, scale: Scale, *, inferred: bool) -> Rater:
@@ -54,7 +59,10 @@ def restate_verdicts(store: Store, rater: str, restated: Mapping[str | float, st
             UPDATE grades SET label = new_label, score = new_score,
                 status = if(new_label IS NULL AND new_score IS NULL, 'off_scale', 'ok'),
                 raw = if(new_label IS NULL AND new_score IS NULL, was, raw)
-            FROM (SELECT unnest($2::VARCHAR[]) was, unnest($3::VARCHAR[]) new_label, unnest($4::DOUBLE[]) new_score)
+            FROM (
+                SELECT unnest($2::VARCHAR[]) AS was, unnest($3::VARCHAR[]) AS new_label,
+                    unnest($4::DOUBLE[]) AS new_score
+            )
             WHERE rater = $1 AND coalesce(label = was, score = try_cast(was AS DOUBLE))
             """,
             [rater, *map(list, zip(*changes, strict=True))],
@@ -63,6 +71,55 @@ def restate_verdicts(store: Store, rater: str, restated: Mapping[str | float, st
 
 def has_traces(store: Store) -> bool:
     return bool(store.rows("SELECT 1 FROM traces LIMIT 1"))
+
+
+def trace_ids(store: Store) -> pd.Series:
+    return store.frame("SELECT trace_id FROM traces")["trace_id"]
+
+
+def unweighted_beside_weighted(store: Store) -> int:
+    ((weighted, every),) = store.rows("SELECT count(weight), count(*) FROM traces")
+    return int(every - weighted) if weighted else 0
+
+
+def clear_caveats(store: Store, ids: Sequence[str]) -> None:
+    with store.writing() as connection:
+        connection.execute(
+            "UPDATE traces SET caveat = NULL "
+            "WHERE caveat IS NOT NULL AND trace_id IN (SELECT unnest(?::VARCHAR[]))",
+            [list(ids)],
+        )
+
+
+def amend_traces(store: Store, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    """Set the design, the attack or imported columns of stored traces. None of them is part of an id."""
+    if not changes:
+        return
+    with store.writing() as connection:
+        extras = dict(store.rows("SELECT trace_id, coalesce(extra, '{}') FROM traces"))
+        amended = [
+            {"trace_id": trace_id}
+            | {name: change.get(name) for name in _AMENDABLE}
+            | {
+                "extra": json.dumps(
+                    json.loads(extras[trace_id]) | {k: v for k, v in change.items() if k not in _AMENDABLE}
+                )
+            }
+            for trace_id, change in changes.items()
+        ]
+        connection.register("amended", pa.Table.from_pylist(amended))
+        filled = ", ".join(
+            f"{name} = coalesce(amended.{name}, traces.{name})" for name in (*_AMENDABLE, "extra")
+        )
+        connection.execute(
+            f"UPDATE traces SET {filled} FROM amended WHERE traces.trace_id = amended.trace_id"
+        )
+        connection.unregister("amended")
+
+
+def read_labels(store: Store) -> pd.DataFrame:
+    """Every label, skip and ruling of every queue, in the order given."""
+    return store.frame("SELECT * EXCLUDE (seq) FROM annotations ORDER BY seq")
 
 
 def origin_of(store: Store, rows: Sequence[str], raters: Sequence[str]) -> str:

@@ -77,7 +77,8 @@ def add_traces(store: Store, identified: pd.DataFrame) -> int:
     """Store the rows of `identify` that the study lacks, and say how many there were."""
     with store.writing():
         stored = store.frame(f"SELECT trace_id, attempt, {', '.join(_ATTEMPT_SERIES)} FROM traces")
-        new = identified[~identified["trace_id"].isin(stored["trace_id"])]
+        ids = identified["trace_id"]
+        new = identified[~(ids.isin(stored["trace_id"]) | ids.duplicated())]
         store.insert("traces", new.assign(attempt=_attempts(stored, new)))
     return len(new)
 

@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from studies.cli import import_options, options
+
+
+@click.command()
+@import_options.importing
+def command(db: Path, source: tuple[str, ...], **given: Any) -> None:
+    """Join grades that were made elsewhere to the study's traces.
+
+    A wide table has a column for each --rater. A long one has the columns rater and label or score.
+
+    \b
+    gstudy import-grades pilot.duckdb scores.csv --key id --rater old_judge=0..1
+    """
+    click.echo(options.open_study(db, create=True).add_grades(source, **given))

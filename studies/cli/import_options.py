@@ -1,0 +1,63 @@
+"""The arguments and options that `gstudy import` and `gstudy import-grades` share."""
+
+import re
+from typing import Any
+
+import click
+
+from studies.cli import options
+
+_RANGE = re.compile(r"\s*(-?[\d.]*\d)\s*\.\.\s*(-?[\d.]*\d)\s*")
+
+
+def _parse_columns(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    """A name given twice is a rater with a column for each repeat."""
+    titles: dict[str, list[str]] = {}
+    for name, title in map(options.split_pair, given):
+        titles.setdefault(name, []).append(title)
+    return {name: each if len(each) > 1 else each[0] or None for name, each in titles.items()}
+
+
+def _parse_raters(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    raters: dict[str, Any] = {}
+    for name, _, scale in (text.partition("=") for text in given):
+        if ends := _RANGE.fullmatch(scale):
+            raters[name] = (click.FLOAT(ends[1]), click.FLOAT(ends[2]))
+        else:
+            raters[name] = [label.strip() for label in scale.split(",")] if scale else None
+    return raters
+
+
+def importing(command: options.Command) -> options.Command:
+    for option in reversed(
+        (
+            options.database,
+            click.argument("source", metavar="FILES...", nargs=-1, required=True),
+            click.option(
+                "--column",
+                "columns",
+                multiple=True,
+                metavar="NAME=COLUMN",
+                callback=_parse_columns,
+                help="Take a column for a field or a rater, as in response=reply_text. NAME= takes none.",
+            ),
+            click.option(
+                "--rater",
+                "raters",
+                multiple=True,
+                metavar="COLUMN[=SCALE]",
+                callback=_parse_raters,
+                help="A column of grades. A scale is labels from least to most harmful (ok,flag), or 1..5.",
+            ),
+            click.option("--target-model", help="For every trace. {file} stands for the file's name."),
+            click.option("--run", help="For every trace. {file} stands for the file's name."),
+            click.option("--key", multiple=True, metavar="COLUMN", help="A column that identifies a trace."),
+            click.option("--sheet", help="The sheet of an Excel file."),
+            click.option("--skip-bad", is_flag=True, help="Leave bad records out, and list them."),
+            click.option(
+                "--revise", is_flag=True, help="Replace grades and values that differ from the study's."
+            ),
+        )
+    ):
+        command = option(command)
+    return command

@@ -1,0 +1,56 @@
+"""What a table adds to traces that the study already has."""
+
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import listing
+from studies.readers.request import Job
+from studies.readers.values import as_name, as_numbers, is_gap
+from studies.store import Store, imports, new_traces
+from studies.store.traces import read_traces
+from studies.text import count
+
+DESIGN = ("weight", "stratum", "cluster")
+# Neither part of a trace's identity nor revised by probe.
+_OPEN = (*DESIGN, "attack")
+
+
+def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
+    """Fill in what the stored traces lack. A value that they have gives way only where the user says so."""
+    names = [name for name in rows if name in _OPEN or name not in new_traces.RESERVED]
+    if rows.empty or not names:
+        return
+    stored = read_traces(store, text=False).set_index("trace_id").reindex(rows["trace_id"], columns=names)
+    changes: dict[str, dict[str, Any]] = {}
+    differing: dict[str, set[str]] = {}
+    for name in names:
+        before = stored[name].astype(object).where(stored[name].notna(), None)
+        for trace_id, old, new in zip(rows["trace_id"], before, rows[name], strict=True):
+            if is_gap(new) or _same(old, new):
+                continue
+            if old is not None:
+                differing.setdefault(name, set()).add(trace_id)
+            if (old is None or job.request.revise) and not _same(
+                changes.setdefault(trace_id, {}).setdefault(name, new), new
+            ):
+                job.table.source.refuse(f"gives the trace {trace_id} two values of {name}. Keep one.")
+    imports.amend_traces(store, changes)
+    if changes:
+        changed = dict.fromkeys(name for change in changes.values() for name in change)
+        job.report.notes.append(
+            f"Set {listing(changed)} on {count(len(changes), 'trace')} that the study had."
+        )
+    if differing and not job.request.revise:
+        told = f"{count(len(set().union(*differing.values())), 'trace')} with another {listing(differing)}"
+        ways = "To change that, say revise=True; if they are other traces, give target_model= or run=."
+        if differing.keys() & {"weight", "stratum"}:
+            job.table.source.refuse(f"differs from the study, which has {told}. {ways}")
+        job.report.notes.append(f"The study had {told}, which stays. {ways}")
+
+
+def _same(old: Any, new: Any) -> bool:
+    if old == new or as_name(old) == as_name(new):
+        return True
+    numbers = as_numbers([old, new])
+    return numbers[0] is not None and numbers[0] == numbers[1]

@@ -1,0 +1,40 @@
+"""What the user asked of an import, and the work on one table that follows from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from graders.scale import Scale
+from studies.readers.layout import Columns, Layout
+from studies.readers.report import FileReport
+from studies.readers.table import Table
+
+Key = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    columns: Columns
+    raters: Mapping[str, Scale | None]
+    target_model: str | None
+    run: str | None
+    key: Key
+    revise: bool
+
+    def names(self) -> list[str]:
+        """Every column that the user has named."""
+        given = [*self.columns.values(), list(self.raters), self.key]
+        return [name for each in given for name in ([each] if isinstance(each, str) else each or ())]
+
+
+@dataclass(frozen=True)
+class Job:
+    request: Request
+    table: Table
+    layout: Layout
+    report: FileReport
+
+    @property
+    def scales(self) -> dict[str, Scale | None]:
+        """The scale that the user declared for each rater, else the one that its harness has."""
+        own = {name: scale for name, scale in self.request.raters.items() if scale}
+        return {**dict.fromkeys(self.request.raters), **(self.table.raters or {}), **own}
