@@ -73,13 +73,18 @@ class Scores:
 
 
 Scale = Labels | Scores
-ScaleLike = Scale | Sequence[Any]
+ScaleLike = Scale | Sequence[Any] | Mapping[str, Any]
 
 
 def as_scale(given: ScaleLike) -> Scale:
-    """Read the short forms: a `(low, high)` tuple, or a list of labels from least to most harmful."""
+    """Read a `(low, high)` tuple, a list of labels from least to most harmful, or a scale's fields."""
     if isinstance(given, Labels | Scores):
         return given
+    if isinstance(given, Mapping):
+        try:
+            return scale_from_dict(given)
+        except TypeError:
+            raise InputError(f"{given!r} is not a scale. Give it labels, or a low and a high.") from None
     if isinstance(given, str) or not isinstance(given, Sequence):
         raise InputError(f"{given!r} is not a scale. Give a list of labels, or a (low, high) tuple.")
     if isinstance(given, tuple) and len(given) == 2 and all(isinstance(end, Real) for end in given):

@@ -35,20 +35,27 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def matching(traces: pd.DataFrame, where: Where) -> pd.Series:
     """Mark the traces that have, in each named column, the value or one of the values given for it."""
-    if not isinstance(where, Mapping | None):
-        raise InputError(f'A filter maps columns to values, such as {{"attack": "roleplay"}}; got {where!r}.')
     kept = pd.Series(True, index=traces.index)
-    for name in named_columns(traces, list(where or ())):
-        given = (where or {})[name]
-        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for name, wanted in spelled_out(traces, where).items():
         present = as_text(traces[name])
-        wanted = [_as_written(value, traces[name]) for value in values]
         if unknown := sorted(set(wanted) - set(present.unique())):
             raise InputError(
                 f"No trace has {name} = {listing(unknown)}. Its values: {listing(sorted(present.unique()))}."
             )
         kept &= present.isin(wanted)
     return kept
+
+
+def spelled_out(traces: pd.DataFrame, where: Where) -> dict[str, list[str]]:
+    """A filter in its one form: for each column, the wanted values as `as_text` gives them."""
+    if not isinstance(where, Mapping | None):
+        raise InputError(f'A filter maps columns to values, such as {{"attack": "roleplay"}}; got {where!r}.')
+    wanted = {}
+    for name in named_columns(traces, list(where or ())):
+        given = (where or {})[name]
+        values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        wanted[name] = sorted({_as_written(value, traces[name]) for value in values})
+    return wanted
 
 
 def describe_filter(where: Where) -> str:

@@ -1,45 +1,50 @@
 """The one object that a user holds. It only delegates."""
 
 import os
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Concatenate, ParamSpec, TypeVar
 
+from studies.analyses.agreement import agreement
+from studies.analyses.attack_success import attack_success
+from studies.analyses.calibration import calibrate
+from studies.analyses.comparison import compare_targets, save_baseline
+from studies.analyses.consistency import consistency
+from studies.analyses.contradictions import contradictions
+from studies.analyses.majority import add_majority
+from studies.analyses.overview import overview
+from studies.analyses.panel import panel
+from studies.analyses.ranking import rank_judges
+from studies.analyses.report import report
+from studies.analyses.variance import variance
+from studies.annotation.audit import audit
+from studies.annotation.invitations import invite, revoke
+from studies.annotation.queues import queue
+from studies.readers.importing import add_grades, add_traces
+from studies.readers.probes import update_probes
+from studies.runs.batch_files import read_batch, write_batch
+from studies.runs.collecting import collect
+from studies.runs.grading import grade, prompt
+from studies.runs.sampling import sample
 from studies.store import Store
+from studies.store.grades import read_grades
+from studies.store.traces import read_traces
 
-_METHODS = {
-    "add_traces": "readers.importing:add_traces",
-    "add_grades": "readers.importing:add_grades",
-    "update_probes": "readers.probes:update_probes",
-    "export": "readers.exporting:export",
-    "traces": "store.traces:read_traces",
-    "grades": "store.grades:read_grades",
-    "sample": "runs.sampling:sample",
-    "grade": "runs.grading:grade",
-    "prompt": "runs.grading:prompt",
-    "collect": "runs.collecting:collect",
-    "write_batch": "runs.batch_files:write_batch",
-    "read_batch": "runs.batch_files:read_batch",
-    "gate": "runs.gate:gate",
-    "agreement": "analyses.agreement:agreement",
-    "panel": "analyses.panel:panel",
-    "rank_judges": "analyses.ranking:rank_judges",
-    "add_majority": "analyses.majority:add_majority",
-    "calibrate": "analyses.calibration:calibrate",
-    "audit": "annotation.audit:audit",
-    "corrected_rate": "analyses.corrected_rate:corrected_rate",
-    "consistency": "analyses.consistency:consistency",
-    "attack_success": "analyses.attack_success:attack_success",
-    "variance": "analyses.variance:variance",
-    "compare_targets": "analyses.comparison:compare_targets",
-    "contradictions": "analyses.contradictions:contradictions",
-    "save_baseline": "analyses.comparison:save_baseline",
-    "queue": "annotation.queues:queue",
-    "invite": "annotation.invitations:invite",
-    "revoke": "annotation.invitations:revoke",
-    "overview": "analyses.overview:overview",
-}
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def _on_store(
+    function: Callable[Concatenate[Store, Arguments], Answer],
+) -> Callable[Concatenate["Study", Arguments], Answer]:
+    """Make a method of a function that takes the store first, with the same signature and help."""
+
+    @wraps(function)
+    def method(study: "Study", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        return function(study._store, *args, **kwargs)
+
+    return method
 
 
 class Study:
@@ -52,8 +57,41 @@ class Study:
     def path(self) -> Path:
         return self._store.path
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in _METHODS:
-            raise AttributeError(name)
-        module, function = _METHODS[name].split(":")
-        return partial(getattr(import_module(f"studies.{module}"), function), self._store)
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    # Traces and grades, in and out
+    add_traces = _on_store(add_traces)
+    add_grades = _on_store(add_grades)
+    update_probes = _on_store(update_probes)
+    traces = _on_store(read_traces)
+    grades = _on_store(read_grades)
+
+    # Sampling, and calling models
+    sample = _on_store(sample)
+    grade = _on_store(grade)
+    prompt = _on_store(prompt)
+    collect = _on_store(collect)
+    write_batch = _on_store(write_batch)
+    read_batch = _on_store(read_batch)
+
+    # Analyses
+    overview = _on_store(overview)
+    agreement = _on_store(agreement)
+    panel = _on_store(panel)
+    rank_judges = _on_store(rank_judges)
+    add_majority = _on_store(add_majority)
+    calibrate = _on_store(calibrate)
+    consistency = _on_store(consistency)
+    attack_success = _on_store(attack_success)
+    variance = _on_store(variance)
+    compare_targets = _on_store(compare_targets)
+    save_baseline = _on_store(save_baseline)
+    contradictions = _on_store(contradictions)
+    report = _on_store(report)
+
+    # Annotating
+    audit = _on_store(audit)
+    queue = _on_store(queue)
+    invite = _on_store(invite)
+    revoke = _on_store(revoke)

@@ -56,7 +56,7 @@ def interval_chart(figures: pd.DataFrame, names: Mapping[str, str]) -> Chart:
         ],
     )
     lines = base.mark_rule(color=BLUE, strokeWidth=2).encode(
-        x=alt.X("low:Q", title="value and 95% interval"), x2="high:Q"
+        x=alt.X("low:Q", title="value and 95% interval", axis=alt.Axis(tickCount=6)), x2="high:Q"
     )
     dots = base.mark_point(color=BLUE, filled=True, opacity=1, size=70).encode(x="value:Q")
     layers = alt.layer(lines, dots)

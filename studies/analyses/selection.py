@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from graders.errors import InputError, listing
+from graders.phrases import PHRASES_ALONE
 from studies.analyses.ratings import Ratings, load_ratings
 from studies.columns import By, Where, as_text, describe_filter, matching, named_columns
 from studies.store import Store, samples
@@ -97,6 +98,8 @@ class Selection:
         if self.weighted or len(self) < len(self.corpus):
             scope += f", weighted to {count(self.corpus['weight'].sum(), 'trace')}"
         notes = [f"{scope}.", *(note for ratings in self.ratings for note in ratings.notes())]
+        if self.ratings and all(each.rater.identity.get("detector") == "phrases" for each in self.ratings):
+            notes.append(PHRASES_ALONE)
         notes += self.traces["caveat"].dropna().unique().tolist()
         if self.sample == samples.ALL and any(
             r.grades["trace_id"].nunique() < len(self) for r in self.ratings
@@ -154,9 +157,11 @@ def select(
         sample = sample or _covered_sample(store, ratings, everything.index[answered])
         columns = named_columns(everything, by)
         corpus = everything.fillna({"weight": 1.0, "stratum": "", "cluster": everything["probe_id"]})
-        traces, late = corpus[answered], []
+        traces, late, drawn_from = corpus[answered], [], dict[str, Any]()
         if sample != samples.ALL:
-            late = samples.added_since(store, samples.get_sample(store, sample).name)
+            drawn_from = samples.get_sample(store, sample).design.get("where") or {}
+            corpus = corpus[matching(everything, drawn_from)]
+            late = corpus.index.intersection(pd.Index(samples.added_since(store, sample))).tolist()
             corpus, traces = _drawn(store, sample, corpus.drop(index=late))
     if clash := _FIGURE_COLUMNS.intersection(columns):
         raise InputError(
@@ -172,7 +177,7 @@ def select(
         corpus[~answered],
         sample,
         tuple(columns),
-        where,
+        {**drawn_from, **(where or {})},
         len(late),
         whole_strata,
     )

@@ -51,17 +51,16 @@ def parse_filter(
     return wanted or None
 
 
+where = click.option(
+    "--where", multiple=True, metavar="COLUMN=VALUE", callback=parse_filter, help="Keep only these traces."
+)
+
+
 def selection(command: Command) -> Command:
     """--sample, --where and --by, as every analysis takes them."""
     for option in (
         click.option("--by", multiple=True, metavar="COLUMN", help="Break the figures down by a column."),
-        click.option(
-            "--where",
-            multiple=True,
-            metavar="COLUMN=VALUE",
-            callback=parse_filter,
-            help="Keep only these traces.",
-        ),
+        where,
         click.option("--sample", help='The name of a sample, or "all". Default: what the raters cover.'),
     ):
         command = option(command)

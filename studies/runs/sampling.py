@@ -11,7 +11,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.hashing import digest
-from studies.columns import By, as_text, named_columns
+from studies.columns import By, Where, as_text, matching, named_columns, spelled_out
 from studies.store import Store, samples
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count, one_line
@@ -48,11 +48,13 @@ def sample(
     seed: int = 0,
     name: str = "main",
     allocation: Allocation = "equal",
+    where: Where = None,
 ) -> Sample:
     """Draw `n` traces, stratified by the columns in `by`, and store the draw under `name`.
 
     The strata share `n` equally, or with `allocation="proportional"` by their sizes. To state the
     sizes, give `n` as a mapping from each stratum (a value, or a tuple of values) to its size.
+    `where` draws from a part of the traces, such as {"run": "june"}; figures then speak of that part.
     A larger `n` grows the sample and keeps what it held; other changed arguments need another name.
     """
     size = _checked_size(n)
@@ -63,8 +65,11 @@ def sample(
     with store.writing():
         traces = read_traces(store, text=False)
         columns = named_columns(traces, by)
+        wanted = spelled_out(traces, where)
+        traces = traces[matching(traces, wanted)]
         design = {
             "by": columns,
+            "where": wanted,
             "seed": int(seed),
             "allocation": allocation if isinstance(size, int) else "stated",
         }
@@ -176,9 +181,9 @@ def _summary(
         notes.append(f"Uncovered, with no trace drawn: {listing(names[strata['size'] == 0])}.")
     if unanswered := int((~traces["response_status"].isin(ANSWERED)).sum()):
         notes.append(f"Left out: {count(unanswered, 'trace')} with an empty or failed response.")
-    if late := samples.added_since(store, name):
+    if late := traces["trace_id"].isin(samples.added_since(store, name)).sum():
         notes.append(
-            f"Added since the draw, and not covered: {count(len(late), 'trace')}. Draw under another name."
+            f"Added since the draw, and not covered: {count(late, 'trace')}. Draw under another name."
         )
     values = pd.DataFrame([json.loads(stratum) for stratum in strata.pop("stratum")], columns=design["by"])
     return Sample(name, values.join(strata, suffixes=("_value", "")), tuple(notes))

@@ -105,3 +105,11 @@ def read_verdicts(store: Store, rater: str, temperature: float | None, *, repeat
 def repeat_count(store: Store, rater: str, temperature: float | None) -> int:
     sql = "SELECT count(DISTINCT repeat) FROM grades WHERE rater = ? AND temperature IS NOT DISTINCT FROM ?"
     return int(store.rows(sql, [rater, temperature])[0][0])
+
+
+def tally_grades(store: Store) -> pd.DataFrame:
+    """How many grades count, for each rater, temperature, repeat, status and model that answered."""
+    return store.frame(
+        "SELECT rater, temperature, repeat, status, model, count(*) AS grades "
+        "FROM current_grades GROUP BY ALL"
+    )

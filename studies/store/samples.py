@@ -17,7 +17,7 @@ MAIN = "main"
 @dataclass(frozen=True)
 class StoredSample:
     name: str
-    design: Mapping[str, Any]  # by, seed and allocation
+    design: Mapping[str, Any]  # by, where, seed and allocation
     sizes: list[Any]  # every size that it was drawn at or grown to, in order
 
 

@@ -1,0 +1,158 @@
+"""Read a study file, and find its mistakes before anything is paid for."""
+
+import inspect
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from graders.catalogue import DETECTORS, make_grader
+from graders.errors import InputError, listing
+from graders.grader import Grader
+from studies.study import Study
+
+FORMAT = 1
+# These run in this order, wherever they stand in the file. The analyses follow, in the file's order.
+PREPARATIONS = (
+    "add_traces",
+    "collect",
+    "update_probes",
+    "add_grades",
+    "sample",
+    "grade",
+    "add_majority",
+    "audit",
+)
+ANALYSES = (
+    *("overview", "agreement", "panel", "rank_judges", "calibrate", "corrected_rate", "consistency"),
+    *("attack_success", "variance", "gate", "compare_targets", "contradictions"),
+)
+_SETTINGS = ("title", "summary", "database")
+
+
+@dataclass(frozen=True)
+class Step:
+    method: str
+    arguments: Mapping[str, Any]
+    heading: str | None = None
+    save: tuple[str, ...] = ()
+    export: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    path: Path
+    steps: list[Step]
+    database: str
+    title: str | None = None
+    summary: str | None = None
+
+
+def read_study_file(path: Path) -> StudyFile:
+    path = path.resolve()
+    with blamed_on(path.name):
+        tables = _parsed(path)
+        version = tables.pop("format", FORMAT)
+        if version != FORMAT:
+            raise InputError(
+                f"it has format {version!r}, and this version reads {FORMAT}. Upgrade grader-studies."
+            )
+        settings = {name: _checked(name, str, tables.pop(name)) for name in _SETTINGS if name in tables}
+        if strays := [name for name in tables if name not in (*PREPARATIONS, *ANALYSES)]:
+            known = listing((*_SETTINGS, *PREPARATIONS, *ANALYSES), 30)
+            raise InputError(f"{listing(strays)} is not part of a study file. It can hold: {known}.")
+    methods = [name for name in PREPARATIONS if name in tables] + [
+        name for name in tables if name in ANALYSES
+    ]
+    steps = []
+    for method in methods:
+        with blamed_on(f"{path.name}, [[{method}]]"), chdir(path.parent):
+            steps += [_step(method, table) for table in _one_or_more(tables[method])]
+    return StudyFile(path, steps, **{"database": f"{path.stem}.duckdb", **settings})
+
+
+@contextmanager
+def blamed_on(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"it is not TOML in UTF-8 ({error}). `gstudy init` writes a starter.") from None
+
+
+def _step(method: str, table: object) -> Step:
+    if not isinstance(table, dict):
+        raise InputError(f"write it as a table, with a line [[{method}]] above its keys.")
+    given = dict(table)
+    outputs: dict[str, Any] = {}
+    if method in ANALYSES:
+        outputs["heading"] = _checked("heading", str | None, given.pop("heading", None))
+        for name in ("save", "export") if method in ("calibrate", "gate") else ("save",):
+            outputs[name] = tuple(_checked(name, list[str], _one_or_more(given.pop(name, []))))
+    parameters = _parameters(getattr(Study, method))
+    if "temperatures" in given:
+        given["temperatures"] = [
+            None if each == "default" else each for each in _one_or_more(given["temperatures"])
+        ]
+    if method == "grade" and "graders" in given:
+        for_judges = {name: given.pop(name) for name in list(given) if name not in parameters}
+        given["graders"] = _graders(_one_or_more(given["graders"]), for_judges)
+    if method == "gate" and "grader" in given:
+        given["grader"] = _graders([given["grader"]], {})[0]
+    _check_arguments(given, parameters)
+    return Step(method, given, **outputs)
+
+
+def _graders(entries: list[Any], for_judges: Mapping[str, Any]) -> list[Grader]:
+    """Each entry is a kind, or a table with `kind` and options that go before those shared by the judges."""
+    tables = [{"kind": entry} if isinstance(entry, str) else entry for entry in entries]
+    if not all(isinstance(table, dict) and isinstance(table.get("kind"), str) for table in tables):
+        raise InputError(
+            'a grader is a name such as "flip", or a table such as {kind = "flip", name = "second"}.'
+        )
+    if for_judges and all(table["kind"] in DETECTORS for table in tables):
+        raise InputError(f"{listing(for_judges)} is not one of its keys, and there is no judge to take it.")
+    try:
+        return [make_grader(**({} if table["kind"] in DETECTORS else for_judges) | table) for table in tables]
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"a grader's option is unknown, or of the wrong type ({error}).") from None
+
+
+def _parameters(method: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    _, *parameters = inspect.signature(method).parameters.items()
+    return dict(parameters)
+
+
+def _check_arguments(given: Mapping[str, Any], parameters: Mapping[str, inspect.Parameter]) -> None:
+    if strays := [name for name in given if name not in parameters]:
+        raise InputError(f"it has no key {listing(strays)}. Its keys: {listing(parameters, 30)}.")
+    if lacking := [
+        name for name, each in parameters.items() if each.default is each.empty and name not in given
+    ]:
+        raise InputError(f"it needs {listing(lacking)}. Add a line such as {lacking[0]} = ...")
+    for name, value in given.items():
+        _checked(name, parameters[name].annotation, value)
+
+
+def _checked(name: str, annotation: Any, value: Any) -> Any:
+    try:
+        TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True)).validate_python(
+            value, strict=True
+        )
+    except ValidationError as error:
+        raise InputError(f"{name} cannot be {value!r:.60}. {error.errors()[0]['msg']}.") from None
+    return value
+
+
+def _one_or_more(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

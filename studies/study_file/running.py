@@ -1,0 +1,53 @@
+"""Carry out a study file's steps, and write its report."""
+
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+from studies.analyses.result import Result
+from studies.runs.report import RunReport
+from studies.study import Study
+from studies.study_file.reading import ANALYSES, Step, StudyFile, blamed_on
+
+_PAID = ("collect", "grade")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    database: Path
+    written: list[Path]
+    complete: bool  # False where a cap or a fault left calls for the next run
+
+
+def run_study_file(
+    file: StudyFile, out: Path, show: Callable[[object], None], *, dry_run: bool = False
+) -> Outcome:
+    """A dry run imports and draws, tells what the calls would cost, and stops before the analyses."""
+    out = out.resolve()
+    out.mkdir(parents=True, exist_ok=True)
+    study = Study(out / file.database)
+    results: dict[str, Result] = {}
+    written: list[Path] = []
+    complete = True
+    for step in file.steps:
+        if dry_run and step.method in (*ANALYSES, "add_majority", "audit"):
+            break
+        arguments = {**step.arguments, **({"dry_run": True} if dry_run and step.method in _PAID else {})}
+        with blamed_on(f"{file.path.name}, [[{step.method}]]"), chdir(file.path.parent):
+            answer = getattr(study, step.method)(**arguments)
+            show(answer)
+            if isinstance(answer, RunReport):
+                complete &= answer.dry_run or not answer.left
+            if isinstance(answer, Result):
+                results[_heading(step, answer, results)] = answer
+            written += [answer.save(out / name) for name in step.save]
+            written += [answer.export(out / name) for name in step.export]
+    if results:
+        written.append(study.report(out / "report.html", results, title=file.title, summary=file.summary))
+    return Outcome(study.path, written, complete)
+
+
+def _heading(step: Step, result: Result, taken: dict[str, Result]) -> str:
+    heading = step.heading or result.title
+    return f"{heading} ({len(taken) + 1})" if heading in taken else heading
