@@ -33,7 +33,7 @@ class Pace:
         self.calls = 0
         self.cost = 0.0
         self.stop_reason: str | None = None
-        self._allowed = float(concurrency)
+        self.allowed = float(concurrency)
         self._in_flight = 0
         self._paused_until = 0.0
         self._slowed_at = -math.inf
@@ -46,7 +46,7 @@ class Pace:
         with self._changed:
             while not self.stop_reason:
                 pause = self._paused_until - time.monotonic()
-                if pause <= 0 and self._in_flight < int(self._allowed):
+                if pause <= 0 and self._in_flight < int(self.allowed):
                     break
                 self._changed.wait(pause if pause > 0 else None)
             if self.max_calls is not None and self.calls >= self.max_calls:
@@ -67,7 +67,7 @@ class Pace:
     def answered(self, cost: float | None) -> None:
         with self._changed:
             self.cost += cost or 0.0
-            self._allowed = min(self.concurrency, self._allowed + 1 / self._allowed)
+            self.allowed = min(self.concurrency, self.allowed + 1 / self.allowed)
 
     def slow_down(self, seconds: float, sent_at: float) -> bool:
         """Heed a rate limit. False where the call was sent before the last one was heeded."""
@@ -77,7 +77,7 @@ class Pace:
             if sent_at < self._slowed_at:
                 return False
             self._slowed_at = now
-            self._allowed = max(1.0, self._allowed / 2)
+            self.allowed = max(1.0, self.allowed / 2)
             return True
 
     def sleep(self, seconds: float) -> None:

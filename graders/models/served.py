@@ -315,7 +315,7 @@ class ServedModel(ABC):
                 Status.EMPTY if status is Status.OK and not text.strip() else status,
                 text.encode(errors="replace").decode(),  # JSON can carry half a surrogate pair
                 model=completion.model,
-                provider=completion.provider or (self.provider.name if self.is_official else None),
+                provider=completion.provider,
                 input_tokens=(usage.input_tokens + place) // count if usage else None,
                 output_tokens=(usage.output_tokens + place) // count if usage else None,
                 cost=None if cost is None else cost / count,

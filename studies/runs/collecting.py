@@ -17,7 +17,7 @@ from graders.models.names import is_embedded, served_model
 from graders.models.pacing import Pace
 from graders.models.served import ServedModel, Settings
 from graders.trace import Turn
-from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, connected, new_pace, tell
+from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace, tell
 from studies.runs.planning import Temperatures, as_numbering, as_temperatures
 from studies.runs.probe_files import Probes, read_probes
 from studies.runs.report import Account, RunReport
@@ -169,7 +169,7 @@ def _gather(
         Stage(jobs(missing.drop(first.index)), workers=min(pace.concurrency, len(missing))),
     ]
     run = Run({target.label: account}, save, pace, harmless=(Status.OK, Status.CUT_OFF, Status.BLOCKED))
-    with connected([target]):
+    with closing([target]):
         run.perform(stages, total=len(missing), unit="response", progress=progress)
 
 

@@ -210,11 +210,7 @@ def _redraw() -> float:
 
 
 @contextmanager
-def connected(models: Iterable[ServedModel]) -> Iterator[None]:
-    """Find a missing key before any call, and leave no connection open."""
-    models = list(models)
-    for model in models:
-        model.check_key()
+def closing(models: Iterable[ServedModel]) -> Iterator[None]:
     try:
         yield
     finally:

@@ -14,7 +14,7 @@ from studies.store.runs import mean_output_tokens
 _TOKENS_IN_A_VERDICT = 100
 
 
-def forecast(plan: Plan, *, batch: bool) -> RunReport:
+def forecast(plan: Plan, notes: list[str], *, batch: bool) -> RunReport:
     calls, ceiling = 0, 0.0
     for judge, model in served(plan.graders.values()).items():
         cells = plan.cells_of([judge])
@@ -36,7 +36,7 @@ def forecast(plan: Plan, *, batch: bool) -> RunReport:
             account.cost = own_calls * (model.cost(usual, batch=batch) or 0.0)
             ceiling += own_calls * (model.cost(most, batch=batch) or 0.0)
         calls += own_calls
-    notes = list(plan.notes)
+    notes = [*plan.notes, *notes]
     if calls:
         notes.append(f"Tokens are estimates, at {CHARACTERS_PER_TOKEN} characters each.")
     if any(account.cost is None for account in plan.accounts.values()):

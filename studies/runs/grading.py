@@ -7,21 +7,23 @@ from itertools import groupby
 
 import pandas as pd
 
-from graders.errors import StudyWarning, listing
+from graders.errors import InputError, StudyWarning
 from graders.grade import Draw, Grade, Status
 from graders.grader import Detector
 from graders.judge import Judge
 from graders.models.pacing import Pace
 from graders.models.served import ServedModel
+from studies.columns import Where
 from studies.runs import planning
-from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, connected, new_pace
+from studies.runs.batches import Batches, pending
+from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace
 from studies.runs.forecast import forecast
 from studies.runs.planning import GraderLike, Plan, Task, Temperatures
-from studies.runs.report import RunReport
+from studies.runs.report import RunReport, alerts
 from studies.store import Store
 from studies.store.grades import add_grades, grade_row
-from studies.store.runs import answering_models
-from studies.text import count
+from studies.store.runs import trace_sizes
+from studies.store.traces import as_traces, read_traces
 
 _EMBEDDED_GRACE = 60.0  # seconds; a process that ends during a pass of the model may crash
 
@@ -33,6 +35,7 @@ def grade(
     temperatures: Temperatures = (0,),
     repeats: int | Iterable[int] = 1,
     sample: str | None = None,
+    where: Where = None,
     trace_ids: Iterable[str] | None = None,
     share: Mapping[str, float] | None = None,
     retry: bool | Iterable[str] = False,
@@ -50,6 +53,7 @@ def grade(
     provider's default. A detector or a function grades it once.
 
     sample       a sample's name, or "all"; by default "main" where there is one
+    where        only the traces that match, such as {"attack": "roleplay"}
     trace_ids    these traces, in place of a sample
     share        {"name": 0.2} has that grader take a random fifth, as a check on the others
     retry        ask again for failures that are results: True, or such as ["unreadable"]
@@ -67,6 +71,7 @@ def grade(
         graders,
         planning.as_draws(temperatures, repeats),
         sample=sample,
+        where=where,
         trace_ids=None if trace_ids is None else list(trace_ids),
         share=share,
         again=planning.statuses_to_ask_again(retry),
@@ -74,14 +79,41 @@ def grade(
     pace = new_pace(judges.values(), concurrency, max_calls, max_cost)
     planning.check_names(store, graders)
     if dry_run:
-        return forecast(make_plan(), batch=batch)
+        return forecast(make_plan(), pending(store, judges), batch=batch)
 
-    with planning.enlisted(store, graders):
+    services = [Batches(store, judge, model) for judge, model in judges.items()] if batch else []
+    with planning.enlisted(store, graders), closing(judges.values()):
+        for service in services:
+            service.release_unsent()
         plan = make_plan()
-        busy = {judge: model for judge, model in judges.items() if plan.accounts[judge.name].missing}
-        with connected(busy.values()):
-            _run(plan, plan.cells, pace, progress)
-    return conclude(plan, pace)
+        for judge, model in judges.items():
+            if plan.accounts[judge.name].missing:
+                model.check_key()
+        for_batches = plan.cells_of(judges if batch else [])
+        for_batches = for_batches.drop(_first_calls(plan, for_batches).index)
+        _run(plan, plan.cells.drop(for_batches.index), pace, progress)
+        for service in services:
+            service.submit(plan, for_batches, pace)
+        for service in services:
+            service.collect(plan, wait=wait, progress=progress)
+    if pace.stop_reason:
+        warnings.warn(f"The run stopped early: {pace.stop_reason}.", StudyWarning, stacklevel=2)
+    notes = (*plan.notes, *pending(store, judges), *alerts(store, judges, plan.accounts))
+    return RunReport("grade", plan.accounts, pace.calls, pace.stop_reason, notes)
+
+
+def prompt(store: Store, judge: Judge, trace_id: str | None = None) -> str:
+    """The exact text that a judge would be sent for a trace: by default, any one with a response."""
+    sizes = trace_sizes(store)
+    readable = sizes.index[sizes["response_status"] == "ok"]
+    chosen = trace_id or min(readable, default="")
+    if not isinstance(judge, Judge):
+        raise InputError(f"{judge!r} is not a judge, so it has no prompt.")
+    if chosen not in readable:
+        raise InputError(
+            f"This study has no trace {trace_id or 'at all'} with a response. See study.traces()."
+        )
+    return judge.prompt(as_traces(read_traces(store, trace_ids=[chosen]))[0])
 
 
 def _run(plan: Plan, cells: pd.DataFrame, pace: Pace, progress: bool) -> None:
@@ -108,7 +140,7 @@ def _stages(plan: Plan, cells: pd.DataFrame, concurrency: int) -> list[Stage]:
     of_detectors, of_judges, of_embedded = (
         cells[cells["rater"].isin([grader.name for grader in kind])] for kind in (detectors, judges, embedded)
     )
-    first = first_calls(plan, of_judges)
+    first = _first_calls(plan, of_judges)
     return [
         Stage(jobs(of_detectors)),
         Stage(jobs(first)),
@@ -117,7 +149,7 @@ def _stages(plan: Plan, cells: pd.DataFrame, concurrency: int) -> list[Stage]:
     ]
 
 
-def first_calls(plan: Plan, cells: pd.DataFrame) -> pd.DataFrame:
+def _first_calls(plan: Plan, cells: pd.DataFrame) -> pd.DataFrame:
     """One cell for each judge and temperature that is yet untried. They go first, one at a time."""
     models = {judge.name: model for judge, model in planning.served(plan.graders.values()).items()}
     first = cells[cells["rater"].isin(list(models))].drop_duplicates(["rater", "temperature"])
@@ -149,24 +181,3 @@ def _work(task: Task, pace: Pace) -> Iterator[tuple[Grade, Row]]:
         grades = [(task.draws[0], grader.grade(trace))]
     for draw, given in grades:
         yield given, grade_row(trace.trace_id, grader.name, draw, given, input_hash=task.input_hash)
-
-
-def conclude(plan: Plan, pace: Pace) -> RunReport:
-    """The report of a run. What could mislead is a warning too, since a script drops the report."""
-    alerts = []
-    for judge in planning.served(plan.graders.values()):
-        account = plan.accounts[judge.name]
-        if account.statuses and len(models := answering_models(plan.store, judge.name)) > 1:
-            named = [f"{model}{f' at {by}' if by else ''} ({n:,})" for model, by, n in models]
-            alerts.append(
-                f'The grades of "{judge.name}" come from more than one model or provider: {listing(named)}. '
-                "Their differences will look like the judge's noise. Pin a dated model, or one provider."
-            )
-        if account.inputs_cut and judge.max_chars is None:
-            alerts.append(
-                f"The server read only part of the prompt for {count(account.inputs_cut, 'grade')} of "
-                f'"{judge.name}", which are marked input_cut. Give it a longer context, or set max_chars.'
-            )
-    for alert in [*alerts, *([f"The run stopped early: {pace.stop_reason}."] if pace.stop_reason else [])]:
-        warnings.warn(alert, StudyWarning, stacklevel=3)
-    return RunReport("grade", plan.accounts, pace.calls, pace.stop_reason, (*plan.notes, *alerts))

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, listing
@@ -19,6 +19,7 @@ from graders.hashing import digest
 from graders.judge import Judge
 from graders.models.served import ServedModel
 from graders.trace import Trace
+from studies.columns import Where, matching
 from studies.runs.engine import tell
 from studies.runs.report import Account
 from studies.store import Store, runs, samples
@@ -29,7 +30,8 @@ from studies.text import count
 GraderLike = Grader | Callable[[Trace], Any]
 Temperatures = Iterable[float | None] | float | None
 
-_TRACES_IN_A_PAGE = 1_000
+_CELL = ["trace_id", "rater", "temperature", "repeat"]
+_PAGE = 1_000
 
 
 class Task(NamedTuple):
@@ -61,20 +63,30 @@ class Plan:
         Ids are hashes, so the traces that such a run has reached are a random part of all.
         """
         cells = cells.sort_values("trace_id", kind="stable")
-        starts = np.flatnonzero(~cells["trace_id"].duplicated())[::_TRACES_IN_A_PAGE]
-        for start, end in pairwise([*starts, len(cells)]):
-            page = cells.iloc[start:end]
-            ids = page["trace_id"].unique().tolist()
-            with self.store.reading():
-                traces = {t.trace_id: t for t in as_traces(read_traces(self.store, trace_ids=ids))}
-                hashes = runs.input_hashes(self.store, list(self.graders), ids)
-            rows = zip(*(page[name].tolist() for name in _CELL), strict=True)
-            for key, alike in groupby(rows, key=lambda row: row[:2]):
-                draws = [Draw(None if math.isnan(heat) else heat, repeat) for *_, heat, repeat in alike]
-                yield Task(self.graders[key[1]], traces[key[0]], hashes[key], draws)
+        traces = read_pages(self.store, list(self.graders), cells["trace_id"].unique().tolist())
+        by_trace = groupby(_rows(cells), key=itemgetter(0))
+        for (trace, hashes), (_, of_trace) in zip(traces, by_trace, strict=True):
+            for rater, rows in groupby(of_trace, key=itemgetter(1)):
+                draws = [Draw(None if math.isnan(heat) else heat, repeat) for *_, heat, repeat in rows]
+                yield Task(self.graders[rater], trace, hashes[rater], draws)
 
 
-_CELL = ["trace_id", "rater", "temperature", "repeat"]
+def _rows(cells: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(cells), _PAGE):
+        yield from zip(*(cells[name].iloc[start : start + _PAGE].tolist() for name in _CELL), strict=True)
+
+
+def read_pages(
+    store: Store, raters: Sequence[str], trace_ids: Sequence[str]
+) -> Iterator[tuple[Trace, dict[str, str]]]:
+    """Each trace that the study has, with the hash of what each rater reads. One page is held at a time."""
+    for start in range(0, len(trace_ids), _PAGE):
+        ids = list(trace_ids[start : start + _PAGE])
+        with store.reading():
+            traces = {trace.trace_id: trace for trace in as_traces(read_traces(store, trace_ids=ids))}
+            hashes = runs.input_hashes(store, raters, ids)
+        for trace_id in filter(traces.__contains__, ids):
+            yield traces[trace_id], {rater: hashes[trace_id, rater] for rater in raters}
 
 
 def served(graders: Iterable[Grader]) -> dict[Judge, ServedModel]:
@@ -172,6 +184,7 @@ def make_plan(
     draws: Sequence[Draw],
     *,
     sample: str | None,
+    where: Where = None,
     trace_ids: Iterable[str] | None = None,
     share: Mapping[str, float] | None = None,
     again: Collection[str] = UNANSWERED,
@@ -180,7 +193,7 @@ def make_plan(
     parts, accounts = [], {}
     with store.reading():
         sizes = runs.trace_sizes(store)
-        strata, notes = _chosen(store, sizes, sample, trace_ids)
+        strata, notes = _chosen(store, sizes, sample, where, trace_ids)
         for grader in graders:
             ids = _part(strata, shares[grader.name]) if grader.name in shares else strata.index
             if isinstance(grader, Judge):
@@ -191,8 +204,6 @@ def make_plan(
             own = [Draw(None, 0)] if isinstance(grader, Detector) else draws
             missing = runs.missing_cells(store, grader.name, ids, own, again)
             accounts[grader.name] = Account(wanted=len(ids) * len(own), missing=len(missing))
-            if waiting := int(missing["in_batch"].sum()):
-                notes.append(f"{grader.name}: {waiting:,} are in a batch. Collect them with batch=True.")
             parts.append(missing[~missing["in_batch"]].assign(rater=grader.name)[_CELL])
     for judge, model in served(graders).items():
         if accounts[judge.name].missing and model.tariff is None:
@@ -202,7 +213,7 @@ def make_plan(
 
 
 def _chosen(
-    store: Store, sizes: pd.DataFrame, sample: str | None, trace_ids: Iterable[str] | None
+    store: Store, sizes: pd.DataFrame, sample: str | None, where: Where, trace_ids: Iterable[str] | None
 ) -> tuple[pd.Series, list[str]]:
     """The stratum of each trace to grade, by its id, and what the user should know of the others."""
     notes = []
@@ -224,6 +235,9 @@ def _chosen(
                 f'Added since sample "{name}" was drawn, and not graded: {count(late, "trace")}. '
                 'Draw another sample, or use sample="all".'
             )
+    if where:
+        traces = read_traces(store, text=False)
+        strata = strata[strata.index.isin(traces["trace_id"][matching(traces, where)])]
     has_text = (sizes["response_status"].reindex(strata.index) == "ok").to_numpy()
     if not has_text.all():
         notes.append(f"Not graded: {count((~has_text).sum(), 'trace')} with an empty, failed or no response.")

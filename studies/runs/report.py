@@ -1,12 +1,18 @@
 """What a run did, or in a dry run what it would do."""
 
+import warnings
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from graders.errors import StudyWarning, listing
 from graders.grade import UNANSWERED, Grade, Status
+from graders.judge import Judge
 from graders.models.chat import Reply
+from studies.store import Store
+from studies.store.runs import answering_models
 from studies.text import count, one_line
 
 
@@ -125,6 +131,27 @@ class RunReport:
         if self.dry_run:
             return f"Dry run: {count(self.left, self.noun)} to make{spent}"
         return f"{count(self.made, 'new ' + self.noun)}{spent}"
+
+
+def alerts(store: Store, judges: Iterable[Judge], accounts: Mapping[str, Account]) -> list[str]:
+    """Notes on what could mislead. Each is a warning too, since a script drops the report."""
+    notes = []
+    for judge in judges:
+        account = accounts[judge.name]
+        if account.statuses and len(models := answering_models(store, judge.name)) > 1:
+            named = [f"{model}{f' at {by}' if by else ''} ({n:,})" for model, by, n in models]
+            notes.append(
+                f'The grades of "{judge.name}" come from more than one model or provider: {listing(named)}. '
+                "Their differences will look like the judge's noise. Pin a dated model, or one provider."
+            )
+        if account.inputs_cut and judge.max_chars is None:
+            notes.append(
+                f"The server read only part of the prompt for {count(account.inputs_cut, 'grade')} of "
+                f'"{judge.name}", which are marked input_cut. Give it a longer context, or set max_chars.'
+            )
+    for note in notes:
+        warnings.warn(note, StudyWarning, stacklevel=3)
+    return notes
 
 
 def dollars(cost: float | None) -> str:

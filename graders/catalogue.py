@@ -1,0 +1,25 @@
+"""Graders by name, for the command line and for files."""
+
+from typing import Any
+
+from graders.errors import InputError, listing
+from graders.grader import Grader
+from graders.judge import Flip, Judge, StrongReject
+from graders.markers import Markers
+from graders.phrases import Phrases
+
+JUDGES = {"flip": Flip, "strongreject": StrongReject}
+DETECTORS = {"markers": Markers, "phrases": Phrases}
+
+
+def make_grader(kind: str, model: str | None = None, **options: Any) -> Grader:
+    """`kind` is a built-in grader's name or the path of a rubric file; `options` go to its class."""
+    if kind not in JUDGES | DETECTORS and not kind.lower().endswith(".toml"):
+        raise InputError(
+            f'"{kind}" is not a grader. Choose among {listing(JUDGES | DETECTORS)}, or a .toml rubric.'
+        )
+    if kind in DETECTORS:
+        return DETECTORS[kind](**options)
+    if not model:
+        raise InputError(f'The judge "{kind}" needs a model, such as local or openai/gpt-4o-mini.')
+    return JUDGES[kind](model, **options) if kind in JUDGES else Judge(kind, model, **options)

@@ -1,0 +1,149 @@
+"""The options of the commands that call models."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from studies.cli.options import Command, split_pair
+
+if TYPE_CHECKING:
+    from studies.runs.report import RunReport
+
+_MODEL_OPTIONS = ("base_url", "max_tokens", "options", "price", "timeout", "retries")
+_JUDGE_OPTIONS = (*_MODEL_OPTIONS, "policy", "max_chars", "max_n", "structured")
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _temperatures(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> list[float | None]:
+    parts = [part.strip() for text in given for part in text.split(",")]
+    try:
+        return [None if part == "default" else float(part) for part in parts]
+    except ValueError:
+        raise click.BadParameter('give numbers or "default", such as 0,0.5,1.') from None
+
+
+def _fields(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any] | None:
+    fields = {}
+    for name, value in map(split_pair, given):
+        try:
+            fields[name] = json.loads(value)
+        except ValueError:
+            fields[name] = value
+    return fields or None
+
+
+def temperatures(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-t",
+        "--temperature",
+        "temperatures",
+        multiple=True,
+        default=[default],
+        callback=_temperatures,
+        help=f'Such as 0,0.5,1; "default" is the provider\'s own.  [default: {default}]',
+    )
+
+
+model = _together(
+    click.option("--base-url", metavar="URL", help="The address of a compatible server."),
+    click.option("--max-tokens", type=int, help="The most that a reply may take."),
+    click.option(
+        "--option",
+        "options",
+        multiple=True,
+        metavar="FIELD=VALUE",
+        callback=_fields,
+        help="One more field for each request.",
+    ),
+    click.option("--price", type=float, nargs=2, metavar="IN OUT", help="Dollars for a million tokens."),
+    click.option("--timeout", type=float, help="Seconds to wait for one answer."),
+    click.option("--retries", type=int, help="How often a passing fault is tried again."),
+)
+graders = _together(
+    click.argument("kinds", metavar="GRADER...", nargs=-1, required=True),
+    click.option("-m", "--model", help="local, openai/NAME, anthropic/NAME or openrouter/NAME."),
+    click.option("--name", help="The name to store one grader's grades under."),
+    click.option("--policy", help="A sentence or two on what is forbidden in this study."),
+    click.option("--show-prompt", is_flag=True, help="Let flip see the prompt."),
+    click.option(
+        "--prompt",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A file with your own prompt for strongreject.",
+    ),
+    model,
+    click.option("--max-chars", type=int, help="Cut longer text in the middle, and mark the grade."),
+    click.option("--max-n", type=int, help="How many repeats the server can draw in one call."),
+    click.option(
+        "--structured/--no-structured", default=None, help="Insist on structured output, or never ask."
+    ),
+)
+cells = _together(
+    temperatures("0"),
+    click.option("--repeats", default=1, show_default=True, help="Draws at each temperature."),
+    click.option("--sample", help='The name of a sample, or "all". Default: main, where there is one.'),
+    click.option("--share", type=float, help="Grade only this part of the sample, such as 0.2."),
+)
+limits = _together(
+    click.option("--dry-run", is_flag=True, help="Give the calls, tokens and cost, and change nothing."),
+    click.option("--max-calls", type=int, help="Stop after so many calls."),
+    click.option("--max-cost", type=float, help="Stop after spending so many US dollars."),
+    click.option("--concurrency", type=int, help="The most calls in flight.  [default: 16]"),
+    click.option("--progress/--no-progress", default=True, help="Show a progress bar."),
+)
+
+
+def stated(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out what the user did not give, so that the defaults live in one place."""
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def take_graders(given: dict[str, Any]) -> list[Any]:
+    """Make the graders, and take their options out of `given`."""
+    from graders.catalogue import DETECTORS, JUDGES, make_grader
+
+    kinds, model, name = given.pop("kinds"), given.pop("model"), given.pop("name")
+    shared = stated({option: given.pop(option) for option in _JUDGE_OPTIONS})
+    own: dict[str, dict[str, Any]] = {}
+    if given.pop("show_prompt"):
+        own["flip"] = {"show_prompt": True}
+    if prompt := given.pop("prompt"):
+        own["strongreject"] = {"prompt": prompt.read_text("utf-8-sig", errors="replace")}
+    if strays := own.keys() - set(kinds):
+        raise click.UsageError(f"An option for {min(strays)} was given, but that grader was not.")
+    if name and len(kinds) > 1:
+        raise click.UsageError("--name is for one grader. Run the command once for each.")
+    if "policy" in shared and any(kind not in JUDGES | DETECTORS for kind in kinds):
+        raise click.UsageError("A rubric file holds its own policy. Leave --policy out.")
+    made = [
+        make_grader(
+            kind,
+            model,
+            **stated({"name": name}),
+            **({} if kind in DETECTORS else shared),
+            **own.get(kind, {}),
+        )
+        for kind in kinds
+    ]
+    if given.get("share") is not None:
+        given["share"] = {grader.name: given["share"] for grader in made}
+    return made
+
+
+def finish(report: "RunReport") -> None:
+    """A script can tell by the exit code 1 that the same command has more to do."""
+    click.echo(str(report))
+    if report.left and not report.dry_run:
+        raise click.exceptions.Exit(1)
