@@ -105,20 +105,13 @@ def test_a_mistake_in_the_file_is_named_before_any_call(starter, server, old, ne
     assert re.search(message, run.stderr)
 
 
-def test_a_missing_key_names_its_variable(starter, monkeypatch):
-    edit(starter, 'openai/gpt-4o-mini" #', 'anthropic/claude-haiku-4-5" #')
-    run = gstudy("run", starter)
-    assert run.exit_code == 2
-    assert "ANTHROPIC_API_KEY" in run.stderr
-
-
-def test_an_unknown_model_stops_at_the_first_call(starter, monkeypatch):
-    with Loopback(lambda call: error(404, "The model does not exist")) as server:
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
+@pytest.mark.parametrize(("status", "way_out"), [(401, "OPENAI_API_KEY"), (404, "gpt-4o-mini")])
+def test_a_missing_key_or_an_unknown_model_stops_at_the_first_call(starter, monkeypatch, status, way_out):
+    with Loopback(lambda call: error(status, "no")) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.openai_url)
         run = gstudy("run", starter)
     assert (run.exit_code, len(server.calls)) == (2, 1)
-    assert "gpt-4o-mini" in run.stderr
+    assert way_out in run.stderr
 
 
 def test_a_damaged_database_is_refused(starter):
