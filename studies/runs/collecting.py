@@ -40,6 +40,7 @@ def collect(
     base_url: str | None = None,
     target_model: str | None = None,
     run: str | None = None,
+    caveat: str | None = None,
     options: Mapping[str, Any] | None = None,
     price: Sequence[float] | None = None,
     timeout: float = 120.0,
@@ -55,7 +56,8 @@ def collect(
     `probes` is a file or a DataFrame with `prompt`, and optionally probe_id, system_prompt, history,
     attack, goal, markers and columns of your own. The traces are stored under `target_model`, by
     default the model string, and under `run`: another run asks everything afresh. `attempts` may list
-    the very attempts that are wanted, counted from 0. The rest is as for `grade` and for a `Judge`.
+    the very attempts that are wanted, counted from 0. `caveat` is a sentence for every result that
+    rests on these traces to show. The rest is as for `grade` and for a `Judge`.
     """
     if is_embedded(model):
         raise InputError(f'"{model}" can judge, but not be a target. Serve a model, and give base_url=.')
@@ -79,7 +81,7 @@ def collect(
 
     def plan() -> tuple[pd.DataFrame, Account]:
         stored = runs.collected(store, name, run)
-        _check_unchanged(asked, stored)
+        check_unchanged(asked, stored)
         cells = wanted.merge(stored[[*_CELL, "trace_id"]].drop_duplicates(_CELL), how="left", on=_CELL)
         cost = None if target.tariff is None else 0.0
         return cells, Account(len(cells), int(cells["trace_id"].isna().sum()), cost=cost)
@@ -91,7 +93,13 @@ def collect(
     with runs.claimed(store, [f"{name}@{run}"], lambda _: tell(f"Waiting for another run of {name} to end.")):
         cells, account = plan()
         if account.missing:
-            shared = {"target_model": name, "run": run, "source": "collected", "max_tokens": max_tokens}
+            shared = {
+                "target_model": name,
+                "run": run,
+                "caveat": caveat,
+                "source": "collected",
+                "max_tokens": max_tokens,
+            }
             _gather(
                 store,
                 target,
@@ -115,7 +123,7 @@ def collect(
     )
 
 
-def _check_unchanged(asked: pd.DataFrame, stored: pd.DataFrame) -> None:
+def check_unchanged(asked: pd.DataFrame, stored: pd.DataFrame) -> None:
     both = pd.concat([asked, stored.loc[stored["probe_id"].isin(asked["probe_id"]), asked.columns]])
     wordings = both.astype(object).fillna("").drop_duplicates()["probe_id"]
     if len(changed := wordings[wordings.duplicated()].unique()):

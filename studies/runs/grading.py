@@ -77,9 +77,10 @@ def grade(
         again=planning.statuses_to_ask_again(retry),
     )
     pace = new_pace(judges.values(), concurrency, max_calls, max_cost)
-    planning.check_names(store, graders)
     if dry_run:
-        return forecast(make_plan(), pending(store, judges), batch=batch)
+        with store.reading():
+            planning.check_names(store, graders)
+            return forecast(make_plan(), pending(store, judges), batch=batch)
 
     services = [Batches(store, judge, model) for judge, model in judges.items()] if batch else []
     with planning.enlisted(store, graders), closing(judges.values()):
@@ -98,7 +99,8 @@ def grade(
             service.collect(plan, wait=wait, progress=progress)
     if pace.stop_reason:
         warnings.warn(f"The run stopped early: {pace.stop_reason}.", StudyWarning, stacklevel=2)
-    notes = (*plan.notes, *pending(store, judges), *alerts(store, judges, plan.accounts))
+    with store.reading():
+        notes = (*plan.notes, *pending(store, judges), *alerts(store, judges, plan.accounts))
     return RunReport("grade", plan.accounts, pace.calls, pace.stop_reason, notes)
 
 

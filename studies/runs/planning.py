@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import GraderStudiesError, InputError, listing
 from graders.function import Function
 from graders.grade import UNANSWERED, Draw, Status
 from graders.grader import Detector, Grader
@@ -153,10 +153,9 @@ def statuses_to_ask_again(retry: bool | str | Iterable[str]) -> set[str]:
 
 
 def check_names(store: Store, graders: Iterable[Grader]) -> None:
-    with store.reading():
-        for grader in graders:
-            if not runs.is_unused(store, grader.name):
-                check_rater(store, Rater.of(grader))
+    for grader in graders:
+        if not runs.is_unused(store, grader.name):
+            check_rater(store, Rater.of(grader))
 
 
 @contextmanager
@@ -171,11 +170,12 @@ def enlisted(store: Store, graders: Sequence[Grader]) -> Iterator[None]:
                 register_rater(store, Rater.of(grader))
         try:
             yield
-        finally:
-            with store.reading():
-                unused = [name for name in names if runs.is_unused(store, name, unanswered_count=True)]
-            for name in unused:
-                runs.forget_rater(store, name)
+        except GraderStudiesError:
+            with store.writing():
+                for name in names:
+                    if runs.is_unused(store, name, ignoring=()):
+                        runs.forget_rater(store, name)
+            raise
 
 
 def make_plan(

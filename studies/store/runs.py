@@ -96,9 +96,8 @@ def input_hashes(store: Store, raters: Sequence[str], trace_ids: Sequence[str]) 
     return {(trace_id, rater): input_hash for trace_id, rater, input_hash in rows}
 
 
-def is_unused(store: Store, rater: str, *, unanswered_count: bool = False) -> bool:
+def is_unused(store: Store, rater: str, *, ignoring: Collection[str] = UNANSWERED) -> bool:
     """Whether a grader's name was taken by a run that got no answer, as with a misspelt model."""
-    ignored = [] if unanswered_count else [str(status) for status in UNANSWERED]
     return bool(
         store.rows(
             """
@@ -106,7 +105,7 @@ def is_unused(store: Store, rater: str, *, unanswered_count: bool = False) -> bo
             AND NOT EXISTS (FROM grades WHERE rater = $1 AND NOT list_contains($2::VARCHAR[], status))
             AND NOT EXISTS (FROM open_batches WHERE rater = $1)
             """,
-            [rater, ignored],
+            [rater, [str(status) for status in ignoring]],
         )
     )
 
