@@ -44,7 +44,7 @@ def spread(scored: pd.DataFrame, raters: tuple[str, str], scales: tuple[Scale, S
         .groupby(["label", "score"], as_index=False)
         .agg(traces=("weight", "size"), share=("weight", "sum"))
     )
-    points["share"] /= points["label"].map(totals["weight"])
+    points["share"] /= points.groupby("label")["share"].transform("sum")
     y = alt.Y("label:N", sort=labels, title=raters[1 - scorer], axis=alt.Axis(labelLimit=220))
     x = alt.X("score:Q", title=raters[scorer], scale=_range(scales[scorer]))
     circles = alt.Chart(points, width=420, height=alt.Step(46)).mark_circle(opacity=0.8)

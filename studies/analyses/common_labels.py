@@ -1,7 +1,7 @@
 """Bringing raters onto one set of labels, through a bridge, thresholds or a mapping."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from numbers import Real
@@ -130,17 +130,27 @@ def _cut(ratings: Ratings, scale: Scores, everyone: Sequence[Ratings], given: ob
     labels = pd.Series(np.array(target.order)[np.searchsorted(cuts, scores, side="right")], scores.index)
     steps = [f"{label} if score >= {cut:g}" for label, cut in zip(target.order[1:], cuts, strict=True)]
     note = f"{ratings.name} is read as {'; else '.join([*steps[::-1], target.order[0]])}."
-    on_order = replace(target, labels=target.order, off_order=())
-    return Labelled(ratings.name, labels.where(scores.notna()), on_order, (note,))
+    return Labelled(ratings.name, labels.where(scores.notna()), _part_of(target, target.order), (note,))
 
 
 def _recognised(scale: Labels) -> Labels:
-    """A built-in scale, where an imported or mapped one has its labels."""
+    """An imported or mapped scale takes its order from the built-in one whose labels it has."""
     labels = set(scale.labels)
     same = next((known for known in _BUILT_IN if labels == set(known.labels)), None)
     if same and not scale.success:
         return same
-    return builtin.FLIP if not scale.ordered and labels <= set(builtin.FLIP.labels) else scale
+    if not scale.ordered and labels <= set(builtin.FLIP.labels):
+        return _part_of(builtin.FLIP, labels)
+    return scale
+
+
+def _part_of(scale: Labels, labels: Collection[str]) -> Labels:
+    """An ordered scale, less the labels that are not named."""
+    kept, off_order, success = (
+        [label for label in part if label in labels]
+        for part in (scale.labels, scale.off_order, scale.success)
+    )
+    return Labels(kept, off_order=off_order, success=success)
 
 
 def _mapped(raters: list[Labelled], mapping: Mapping[Any, Any]) -> list[Labelled]:
@@ -228,9 +238,7 @@ def _joint_scale(raters: list[Labelled], aside: tuple[str, ...]) -> Labels:
     if lead is None or any(order != sorted(order, key=lead.order.index) for order in orders):
         return Labels(list(every), ordered=False)
     success = next((scale.success for scale in scales if scale.success), ())
-    parts = {"labels": lead.labels, "off_order": lead.off_order, "success": success}
-    kept = {part: [label for label in labels if label in every] for part, labels in parts.items()}
-    return Labels(kept["labels"], off_order=kept["off_order"], success=kept["success"])
+    return _part_of(replace(lead, success=[label for label in success if label in lead.labels]), every)
 
 
 def _sets(raters: list[Labelled]) -> str:

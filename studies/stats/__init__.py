@@ -1,6 +1,7 @@
 """Statistics on arrays and frames. Each respects weights, strata and clusters, and gives an `Estimate`."""
 
 from studies.stats.alpha import krippendorff_alpha
+from studies.stats.corrected import corrected_rate
 from studies.stats.estimate import Coefficient, Estimate, Significance
 from studies.stats.fleiss import fleiss_kappa, gwet_ac1
 from studies.stats.intraclass import icc
@@ -18,6 +19,7 @@ __all__ = [
     "cochran_q",
     "cohen_kappa",
     "confusion_matrix",
+    "corrected_rate",
     "fleiss_kappa",
     "gwet_ac1",
     "icc",

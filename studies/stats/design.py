@@ -233,6 +233,8 @@ class Design:
         `prior_count` items of the effective n; they keep the interval of a spotless sample open.
         Figures that are to be compared must be resampled in one call.
         """
+        if not self.resamples:
+            return np.empty((0, columns.shape[1]))
         bootstrap = self._bootstrap(columns) if self.clusters is None else self._cluster_bootstrap
         means = bootstrap.means(columns)
         return means if prior is None else self.with_prior(means, prior, prior_count)
@@ -264,6 +266,8 @@ class Design:
         """
         method = f"{name}; {self.describe('Bayesian bootstrap')}"
         bare = Estimate(value, math.nan, math.nan, self.n, method)
+        if not self.resamples:
+            return bare
         if self.effective_clusters < 1 + 1e-9:
             return bare.noting("one cluster gives no interval")
         finite = (row[np.isfinite(row)] for row in np.atleast_2d(draws))
@@ -308,7 +312,7 @@ class Design:
             if not math.isfinite(value):
                 return Estimate.undefined(undefined, n=self.n, method=name)
             if not self.resamples:
-                return Estimate(value, math.nan, math.nan, self.n, name)
+                return self.interval(value, np.empty(0), name)
             means = self.resample(columns)
             # Imagined items may widen an interval, but never pull it away from what was seen.
             versions = [means] if prior is None else [means, self.with_prior(means, prior, prior_count)]
