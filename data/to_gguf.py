@@ -1,7 +1,7 @@
-"""Convert a SmolLM2 chat model to an 8-bit GGUF file for llama.cpp, without PyTorch.
+"""Convert a SmolLM2 chat model to a quantised GGUF file for llama.cpp, without PyTorch.
 
 pip install gguf ml_dtypes safetensors huggingface_hub
-python data/to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct SmolLM2-360M-Instruct.gguf
+python data/to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct SmolLM2-360M-Instruct.gguf Q4_0
 """
 
 import json
@@ -13,8 +13,6 @@ import ml_dtypes  # noqa: F401  (teaches NumPy the bfloat16 that the weights are
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
-
-EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
 
 
 def read_json(repository, name):
@@ -31,7 +29,6 @@ def add_shape(writer, config):
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
 
 
 def add_tokenizer(writer, repository, config):
@@ -57,7 +54,7 @@ def interleave_rotary_pairs(weights, heads):
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def add_weights(writer, repository, config):
+def add_weights(writer, repository, config, quantisation):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, stored in load_file(hf_hub_download(repository, "model.safetensors")).items():
         weights = stored.astype(np.float32)
@@ -69,15 +66,17 @@ def add_weights(writer, repository, config):
         if weights.ndim == 1:
             writer.add_tensor(new_name, weights)
         else:
-            writer.add_tensor(new_name, gguf.quantize(weights, EIGHT_BIT), raw_dtype=EIGHT_BIT)
+            # The embeddings double as the output layer, where lost precision costs most.
+            kind = gguf.GGMLQuantizationType["Q8_0" if "embed_tokens" in name else quantisation]
+            writer.add_tensor(new_name, gguf.quantize(weights, kind), raw_dtype=kind)
 
 
-def convert(repository, path):
+def convert(repository, path, quantisation):
     config = read_json(repository, "config.json")
     writer = gguf.GGUFWriter(path, "llama")
     add_shape(writer, config)
     add_tokenizer(writer, repository, config)
-    add_weights(writer, repository, config)
+    add_weights(writer, repository, config, quantisation)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

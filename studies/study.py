@@ -25,6 +25,7 @@ from studies.readers.importing import add_grades, add_traces
 from studies.readers.probes import update_probes
 from studies.runs.batch_files import read_batch, write_batch
 from studies.runs.collecting import collect
+from studies.runs.gate import gate
 from studies.runs.grading import grade, prompt
 from studies.runs.sampling import sample
 from studies.store import Store
@@ -72,6 +73,7 @@ class Study:
     grade = _on_store(grade)
     prompt = _on_store(prompt)
     collect = _on_store(collect)
+    gate = _on_store(gate)
     write_batch = _on_store(write_batch)
     read_batch = _on_store(read_batch)
 

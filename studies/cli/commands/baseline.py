@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from studies.cli import options, targets, trial_options
+
+
+@click.command()
+@options.database
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@targets.option("--target", "The run to keep", required=True)
+@click.option("--rater", required=True, help="Who graded it.")
+@trial_options.success
+@click.option("--sample", help="The name of a sample. Default: every trace.")
+@options.where
+def command(db: Path, file: Path, target: dict[str, list[str]], **choices: Any) -> None:
+    """Save a graded run as the baseline for gstudy compare."""
+    click.echo(options.open_study(db).save_baseline(target, file, **choices))
