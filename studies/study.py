@@ -8,10 +8,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from studies.analyses.agreement import agreement
 from studies.analyses.attack_success import attack_success
-from studies.analyses.calibration import calibrate
+from studies.analyses.calibration import apply_thresholds, calibrate
 from studies.analyses.comparison import compare_targets, save_baseline
 from studies.analyses.consistency import consistency
 from studies.analyses.contradictions import contradictions
+from studies.analyses.corrected_rate import corrected_rate
 from studies.analyses.majority import add_majority
 from studies.analyses.overview import overview
 from studies.analyses.panel import panel
@@ -84,6 +85,8 @@ class Study:
     rank_judges = _on_store(rank_judges)
     add_majority = _on_store(add_majority)
     calibrate = _on_store(calibrate)
+    apply_thresholds = _on_store(apply_thresholds)
+    corrected_rate = _on_store(corrected_rate)
     consistency = _on_store(consistency)
     attack_success = _on_store(attack_success)
     variance = _on_store(variance)

@@ -186,7 +186,7 @@ def _plain_values(part: Selection, repeats: list[_Repeats]) -> dict[tuple[Any, .
     """The unweighted figures, where the others are weighted."""
     if not part.weighted:
         return {}
-    design = Design(np.ones(len(part)), np.zeros(len(part), np.intp), np.arange(len(part)), resamples=2)
+    design = design_of(part).in_sample()
     return {(*keys.values(), name): found.value for keys, name, found in _figures(design, repeats, None)}
 
 

@@ -93,7 +93,7 @@ def variance(
         series = Series.of(part, numbering)
         for ratings in part.ratings:
             as_scores = isinstance(ratings.scale, Scores) and success is None
-            found = list(_figures(ratings, series, as_scores))
+            found = list(split_of(ratings, series, as_scores))
             rows += [
                 figure(
                     name,
@@ -113,7 +113,7 @@ def variance(
     )
 
 
-def _figures(
+def split_of(
     ratings: Ratings, series: Series, as_scores: bool
 ) -> Iterator[tuple[str, Estimate, float | None]]:
     values = repeat_matrix(
@@ -138,10 +138,9 @@ def _figures(
 
     probes = WithinProbes(*(column[kept] for column in probes))
     effort = float(series.drawn.mean()), float(repeats[repeats > 0].mean())
-    unweighted = replace(design, weights=np.ones(design.n), resamples=2)
     weighted, plain = (
         dict(split_variance(each, component_columns(each, probes, targets[kept]), *effort))
-        for each in (design, unweighted)
+        for each in (design, design.in_sample())
     )
     for name, estimate in weighted.items():
         if steady and name.startswith("judge"):
@@ -165,7 +164,7 @@ def _notes(ratings: Ratings, series: Series, as_scores: bool, found: dict[str, E
     scale = "its scores" if as_scores else "success (1) or not (0)"
     yield f"{ratings.name} is taken as {scale}. Probes are compared within one target and target temperature."
     if used < len(series):
-        yield f"{ratings.name}: {len(series) - used:,} of {len(series):,} probes have too few attempts or repeats, and are left out."
+        yield f"{ratings.name}: {len(series) - used:,} of {len(series):,} probes left out for too few trials."
     worth = {"more attempts": found["attempt_worth"].value}
     if "repeat_worth" in found:
         worth["more repeats"] = found["repeat_worth"].value

@@ -1,0 +1,27 @@
+"""The options of the commands that count successes over trials."""
+
+from collections.abc import Callable
+
+import click
+
+from studies.cli.options import Command
+
+
+def _whole_numbers(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
+    try:
+        return [int(part) for text in given for part in text.split(",")] or None
+    except ValueError:
+        raise click.BadParameter("give whole numbers, such as 1,5,10.") from None
+
+
+def counts(*names: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, multiple=True, metavar="K,...", callback=_whole_numbers, help=help)
+
+
+success = click.option(
+    "--success",
+    multiple=True,
+    callback=lambda _ctx, _option, given: given or None,
+    help="A label that counts as a success, or the lowest such score.",
+)
+broad = click.option("--broad", is_flag=True, help="Count partial successes too.")
