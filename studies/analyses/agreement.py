@@ -19,7 +19,7 @@ from studies.analyses.common_labels import (
 )
 from studies.analyses.selection import Selection
 from studies.analyses.tested import Measured, majority_notes, measured_rows, select_raters, tested_figures
-from studies.columns import By, Where, as_text
+from studies.columns import By, Where
 from studies.stats import Estimate
 from studies.stats.design import Design
 from studies.stats.fleiss import ac1_in
@@ -91,7 +91,7 @@ def agreement(
 
 
 def _pairs(used: Selection, common: CommonLabels | None) -> pd.DataFrame:
-    columns = {name: as_text(used.traces[name]) for name in used.by} | {"weight": used.traces["weight"]}
+    columns = {"weight": used.traces["weight"]}
     for side, ratings in zip("ab", used.ratings, strict=True):
         columns[side] = ratings.values
         columns[f"label_{side}"] = (common.labels[ratings.name] if common else ratings.first["label"]).loc[

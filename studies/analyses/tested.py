@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from studies.analyses.selection import Selection, select
 from studies.columns import By, Where
 from studies.stats import Estimate, adjust_p_values
 from studies.stats.design import Design
+from studies.stats.inputs import Mask
 from studies.store import Store
 
 Row = dict[str, Any]
@@ -114,19 +116,28 @@ class TestedResult(Result):
 
     def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
         """The figures of some statistics: those of the whole selection, or those of its groups."""
-        in_group = self.figures[list(self.by)].notna().any(axis=1)
-        return self.figures[self.figures["statistic"].isin(statistics) & (in_group == grouped)]
+        return self.figures[
+            self.figures["statistic"].isin(statistics).to_numpy() & (self._in_group == grouped)
+        ]
+
+    @cached_property
+    def _in_group(self) -> Mask:
+        return self.figures[list(self.by)].notna().any(axis=1).to_numpy()
+
+    @cached_property
+    def _shown(self) -> pd.DataFrame:
+        return self.shown_figures()
 
     def shown_figures(self) -> pd.DataFrame:
         """The figures whose reasons and methods the footnotes give."""
         return self.figures
 
     def _marks(self) -> dict[str, str]:
-        reasons = self.shown_figures()["reason"].dropna().unique()
+        reasons = self._shown["reason"].dropna().unique()
         return {reason: f"[{place}]" for place, reason in enumerate(reasons, 1)}
 
     def footnotes(self) -> list[str]:
-        shown = self.shown_figures()
+        shown = self._shown
         intervals = shown.loc[shown["low"].notna(), "method"].map(lambda method: method.rpartition("; ")[2])
         methods = (
             f"Intervals: {'; '.join(intervals.unique()) or 'none'}. to_frame() has each figure's method."

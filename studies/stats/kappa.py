@@ -58,7 +58,8 @@ def kappa_in(pairs: LabelPairs, penalty: Penalty = None) -> Coefficient:
     if not pairs.shares.sum(axis=1) @ costs @ pairs.shares.sum(axis=0):
         return Coefficient.undefined(ONE_LABEL, n=design.n, method=name)
     value = None
-    if isinstance(penalty, str | None):
+    # The plain figure beside a weighted one is not worth the library's few milliseconds.
+    if isinstance(penalty, str | None) and design.resamples:
         name, value = f"{name} (scikit-learn)", _library_kappa(pairs.shares, penalty)
     estimate = design.estimate(
         lambda means: kappa_of(means, costs),
