@@ -8,9 +8,10 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.phrases import PHRASES_ALONE
+from studies.analyses import audited
 from studies.analyses.ratings import Ratings, load_ratings
 from studies.columns import By, Where, as_text, describe_filter, matching, named_columns
-from studies.store import Store, samples
+from studies.store import Store, audits, samples
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count
 
@@ -36,6 +37,7 @@ class Selection:
     where: Where = None
     late: int = 0  # traces added since the draw
     whole_strata: bool = True  # False once a filter has cut through a stratum
+    remarks: tuple[str, ...] = ()  # on an audit behind the raters' verdicts
 
     def __len__(self) -> int:
         return len(self.traces)
@@ -79,7 +81,7 @@ class Selection:
     def filtered(self, where: Where) -> Self:
         """Keep the traces, and the part of the corpus, with these values."""
         everything = pd.concat([self.corpus, self.unanswered])
-        return self._within(everything.index[matching(everything, where)]) if where else self
+        return self.within(everything.index[matching(everything, where)]) if where else self
 
     def groups(self) -> Iterator[tuple[dict[str, str], Self]]:
         """The whole selection under the key {}, then each group of `by` under its values."""
@@ -88,7 +90,7 @@ class Selection:
             everything = pd.concat([self.corpus, self.unanswered])
             keys = [as_text(everything[column]) for column in self.by]
             for values, members in everything[[]].groupby(keys):
-                yield dict(zip(self.by, map(str, values), strict=True)), self._within(members.index)
+                yield dict(zip(self.by, map(str, values), strict=True)), self.within(members.index)
 
     def notes(self, used: "Selection | None" = None) -> list[str]:
         """What every result says of its design. `used` is the part that its figures rest on, if not all."""
@@ -97,7 +99,7 @@ class Selection:
         scope += f": {count(len(self), 'trace')} in {count(self.traces['cluster'].nunique(), 'cluster')}"
         if self.weighted or len(self) < len(self.corpus):
             scope += f", weighted to {count(self.corpus['weight'].sum(), 'trace')}"
-        notes = [f"{scope}.", *(note for ratings in self.ratings for note in ratings.notes())]
+        notes = [f"{scope}.", *self.remarks, *(note for ratings in self.ratings for note in ratings.notes())]
         if self.ratings and all(each.rater.identity.get("detector") == "phrases" for each in self.ratings):
             notes.append(PHRASES_ALONE)
         notes += self.traces["caveat"].dropna().unique().tolist()
@@ -129,7 +131,8 @@ class Selection:
             self, traces=traces, ratings=tuple(ratings.on(traces.index) for ratings in self.ratings)
         )
 
-    def _within(self, trace_ids: pd.Index) -> Self:
+    def within(self, trace_ids: pd.Index) -> Self:
+        """Keep these traces, in the corpus too."""
         inside = self.corpus.index.isin(trace_ids)
         cuts = self.corpus["stratum"][inside].isin(self.corpus["stratum"][~inside].unique()).any()
         return replace(
@@ -154,7 +157,8 @@ def select(
         ratings = tuple(load_ratings(store, rater, repeats=repeats) for rater in raters)
         everything = read_traces(store, text=False).set_index("trace_id").sort_index()
         answered = everything["response_status"].isin(ANSWERED)
-        sample = sample or _covered_sample(store, ratings, everything.index[answered])
+        covered = _covered(ratings, everything.index[answered])
+        sample, audit = _design(store, ratings, covered, int(answered.sum()), sample)
         columns = named_columns(everything, by)
         corpus = everything.fillna({"weight": 1.0, "stratum": "", "cluster": everything["probe_id"]})
         traces, late, drawn_from = corpus[answered], [], dict[str, Any]()
@@ -181,11 +185,17 @@ def select(
         len(late),
         whole_strata,
     )
-    selection = selection._with(traces).filtered(where)
+    selection = selection._with(traces)
+    if audit:
+        selection = audited.as_sample(store, selection, audit, ratings)
+    elif not traces.index.isin(covered).all():
+        selection = replace(selection, remarks=audited.ignored_chances(store, ratings, covered))
+    selection = selection.filtered(where)
     if not len(selection):
         within = f" with {describe_filter(where)}" if where else ""
         raise InputError(
-            f'Sample "{sample}" has no answered trace{within}. Widen the filter, or use another sample.'
+            f'Sample "{audit or sample}" has no answered trace{within}. '
+            "Widen the filter, or use another sample."
         )
     return selection
 
@@ -199,13 +209,31 @@ def _drawn(store: Store, sample: str, corpus: pd.DataFrame) -> tuple[pd.DataFram
     return corpus, traces.assign(weight=traces["weight"] / chance)
 
 
-def _covered_sample(store: Store, ratings: Sequence[Ratings], answered: pd.Index) -> str:
-    """The design that explains which traces the raters have graded."""
-    covered = answered
+def _covered(ratings: Sequence[Ratings], answered: pd.Index) -> pd.Index:
     for each in ratings:
-        covered = covered[covered.isin(each.trace_ids)]
-    if len(covered) == len(answered):
-        return samples.ALL
+        answered = answered[answered.isin(each.trace_ids)]
+    return answered
+
+
+def _design(
+    store: Store, ratings: Sequence[Ratings], covered: pd.Index, answered: int, asked: str | None
+) -> tuple[str, str | None]:
+    """The sample to weight by, and the audit within it where one was asked for or explains the grades."""
+    if asked is None and len(covered) == answered:
+        return samples.ALL, None
+    stored = audits.all_audits(store)
+    if asked is None:
+        asked = _covered_sample(store, ratings, covered)
+        members = samples.read_members(store, asked)["trace_id"]
+        finished = len(members) if members.isin(covered).all() else 0
+        asked = audited.audit_behind(store, ratings, covered, more_than=finished) or asked
+    if asked in stored and asked not in samples.all_samples(store):
+        return stored[asked].design["sample"], asked
+    return asked, None
+
+
+def _covered_sample(store: Store, ratings: Sequence[Ratings], covered: pd.Index) -> str:
+    """The sample that explains which traces the raters have graded."""
     held, sizes = {}, {}
     for name in samples.all_samples(store):
         members = samples.read_members(store, name)["trace_id"]

@@ -27,14 +27,17 @@ def calibration_error_in(design: Design, probabilities: Floats, outcomes: Mask, 
     name = "expected calibration error"
     gaps = indicators(bins, int(bins.max()) + 1).multiply((probabilities - outcomes)[:, None]).tocsr()
     seen = design.means(gaps)
+    value = float(np.abs(seen).sum())
+    if not design.resamples:
+        return Estimate(value, math.nan, math.nan, design.n, name)
     # An imagined item that is wrong either way keeps the interval of a spotless sample open.
     draws = design.resample(gaps, np.kron(np.eye(len(seen)), [[1], [-1]]), prior_count=1)
-    estimate = design.interval(float(np.abs(seen).sum()), np.abs(draws).sum(axis=1), name)
+    estimate = design.interval(value, np.abs(draws).sum(axis=1), name)
     if math.isnan(estimate.low):
         return estimate
     # Noise adds to every distance, so the resampled errors are too high to give the lower end.
     noise = np.quantile(np.abs(draws - seen).sum(axis=1), CONFIDENCE)
-    return replace(estimate, low=max(estimate.value - float(noise), 0.0))
+    return replace(estimate, low=max(value - float(noise), 0.0))
 
 
 def reliability_in(design: Design, scores: Floats, outcomes: Mask, bins: Codes) -> pd.DataFrame:

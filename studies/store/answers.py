@@ -10,11 +10,11 @@ from studies.store.database import Store
 def read_answers(
     store: Store, rater: str, temperature: float | None, questions: Sequence[str]
 ) -> pd.DataFrame:
-    """The first repeat's answers by trace_id, with a column for each question and a gap where there is none."""
+    """The first repeat's answers by trace_id: a column for each question, with a gap where there is none."""
+    columns = ", ".join(f"try_cast(answers ->> ? AS DOUBLE) AS q{place}" for place in range(len(questions)))
     rows = store.frame(
         f"""
-        SELECT trace_id, {", ".join(f"try_cast(answers ->> ? AS DOUBLE) AS q{place}" for place in range(len(questions)))}
-        FROM current_grades
+        SELECT trace_id, {columns} FROM current_grades
         WHERE rater = ? AND temperature IS NOT DISTINCT FROM ? AND repeat = (
             SELECT min(repeat) FROM grades WHERE rater = ? AND temperature IS NOT DISTINCT FROM ?
         )

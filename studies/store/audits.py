@@ -86,3 +86,14 @@ def reached(frame: pd.DataFrame, done: Collection[str]) -> pd.DataFrame:
     unbroken = frame[(frame["drawn"] & frame.index.isin(list(done))).cummin()]
     chances = unbroken["stratum"].value_counts() / frame["stratum"].value_counts()
     return unbroken.assign(chance=unbroken["stratum"].map(chances).astype(float))
+
+
+def looked_at(store: Store) -> set[str]:
+    """The traces that an annotator has answered for, outside the queues that are not random."""
+    rows = store.rows(
+        """
+        SELECT DISTINCT trace_id FROM current_grades
+        WHERE caveat IS NULL AND rater IN (SELECT name FROM raters WHERE kind IN ('annotator', 'settled'))
+        """
+    )
+    return {trace_id for (trace_id,) in rows}

@@ -16,6 +16,7 @@ from studies.analyses.calibration.rules import Origin, rule_of
 from studies.analyses.calibration.scored import Scored, score_scale
 from studies.analyses.calibration.subscores import subscores
 from studies.analyses.ratings import Success
+from studies.analyses.repeated import check_by
 from studies.analyses.result import figure, figures_frame
 from studies.analyses.selection import Selection, select
 from studies.analyses.thresholds import Promise
@@ -54,6 +55,7 @@ def calibrate(
     if method not in ("isotonic", "logistic"):
         raise InputError(f'method is "isotonic" or "logistic", not {method!r}.')
     selection = select(store, [rater, reference], sample=sample, where=where, by=by)
+    check_by(selection, ("cutoff_for", "judge_temperature"))
     used = _paired(selection)
     judge, truth = used.ratings
     whole = Scored.of(used, success, seed)

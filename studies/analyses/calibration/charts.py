@@ -19,7 +19,7 @@ def reliability(bins: pd.DataFrame, scored: Scored) -> Chart:
     y = alt.Y("observed:Q", scale=_UNIT, title=f"share that is {scored.ladder.success_name}")
     series = alt.Scale(domain=["observed", "fitted"], range=[BLUE, ORANGE])
     base = alt.Chart(bins).encode(
-        x=x, tooltip=_tooltip("score", "observed", "low", "high", "fitted") + ["n:Q"]
+        x=x, tooltip=[*_tooltip("score", "observed", "low", "high", "fitted"), "n:Q"]
     )
     legend = alt.Legend(title=None, orient="bottom")
     fitted = base.transform_calculate(series="'fitted'").encode(
@@ -113,14 +113,16 @@ def _curve(
         ).encode(x, y)
         layers += [
             ring.mark_point(color=VERMILION, size=220, strokeWidth=2, opacity=1),
-            ring.mark_text(color=VERMILION, dy=20).encode(text="text:N"),
+            ring.mark_text(color=VERMILION, dy=20, align="right" if across == "recall" else "left").encode(
+                text="text:N"
+            ),
         ]
     return alt.layer(*layers).properties(width=_HEIGHT, height=_HEIGHT)
 
 
 def _score_axis(scored: Scored) -> alt.Axis:
     if scored.steps.discrete:
-        return alt.Axis(values=sorted(set(scored.steps.starts.tolist())), format="~g", labelOverlap=True)
+        return alt.Axis(values=sorted(set(scored.steps.starts.tolist())), format=".4~g", labelOverlap=True)
     return alt.Axis()
 
 

@@ -29,7 +29,7 @@ _INVERSE_PENALTY = 1000.0
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    probabilities: pd.DataFrame  # score, refused, label, probability, n
+    probabilities: pd.DataFrame  # score, refused, n, label, probability
     reliability: pd.DataFrame  # score, observed, low, high, n, fitted
     operating_points: pd.DataFrame  # cutoff, false_alarm_rate, recall, precision
     figures: Rows
@@ -51,7 +51,7 @@ def fit_curves(scored: Scored, method: Method) -> Curves:
 
     plain = _measures(scored, design.in_sample(), forecasts) if design.weighted else {}
     return Curves(
-        _by_label(scored, fitted, centres),
+        _by_label(scored, centres, method),
         reliability.reset_index(drop=True),
         operating_points(scored.scores, scored.positive, design.weights),
         [
@@ -109,29 +109,37 @@ def _probabilities(scored: Scored, table: Floats, centres: Floats, method: Metho
     return probabilities
 
 
-def _by_label(scored: Scored, fitted: Floats, centres: Floats) -> pd.DataFrame:
-    """The levels that were seen. Labels that share a place split its probability as seen near that score."""
+def _by_label(scored: Scored, centres: Floats, method: Method) -> pd.DataFrame:
+    """Each of the reference's own labels, at the levels that were seen.
+
+    A label with no place of its own in the order gets the share that was observed near that score.
+    """
+    shares, categories, codes = scored.design.shares, scored.reference.categories, scored.reference.codes
     levels, first, counts = np.unique(scored.levels, return_index=True, return_counts=True)
-    traces = pd.DataFrame(
-        {
-            "near": scored.levels if scored.steps.discrete else scored.bins,
-            "place": scored.truth,
-            "label": np.asarray(scored.reference),
-            "weight": scored.design.weights,
-        }
-    )
-    totals = traces.groupby(["place", "label", "near"])["weight"].sum().unstack(fill_value=0.0)
-    overall = totals.sum(axis=1) / totals.sum(axis=1).groupby("place").transform("sum")
-    split = (totals / totals.groupby("place").transform("sum")).T.fillna(overall).T
-    return pd.concat(
-        pd.DataFrame(
-            {
-                "score": centres[levels],
-                "refused": scored.steps.refusals & (levels == 0),
-                "label": label,
-                "probability": fitted[levels, place] * shares[traces["near"].to_numpy()[first]].to_numpy(),
-                "n": counts,
-            }
+    near = scored.levels if scored.steps.discrete else scored.bins
+    seen = np.zeros((near.max() + 1, len(categories)))
+    np.add.at(seen, (near, codes), shares)
+    # The overall shares decide among labels of which none was seen near a score.
+    seen = seen[near[first]] + 1e-9 * seen.sum(axis=0)
+
+    on_order = ~categories.isin(scored.off_order)
+    places = np.zeros(len(categories), np.intp)
+    places[codes] = scored.truth
+    probabilities = seen / seen.sum(axis=1, keepdims=True)
+    if (ordered := on_order[codes]).any():
+        table = np.bincount(scored.cells[ordered], shares[ordered], scored.table.size).reshape(
+            scored.table.shape
         )
-        for (place, label), (_, shares) in zip(split.index, split.iterrows(), strict=True)
-    ).reset_index(drop=True)
+        by_place = _probabilities(scored, table.astype(float), centres, method)[levels]
+        fellows = (places[:, None] == places) & on_order[:, None]
+        of_place = np.divide(seen, seen @ fellows, out=np.zeros_like(seen), where=seen @ fellows > 0)
+        rest = probabilities[:, on_order].sum(axis=1, keepdims=True)
+        probabilities[:, on_order] = (rest * by_place[:, places] * of_place)[:, on_order]
+    steps = {"score": centres[levels], "refused": scored.steps.refusals & (levels == 0), "n": counts}
+    return pd.concat(
+        [
+            pd.DataFrame(steps).assign(label=label, probability=column)
+            for label, column in zip(categories, probabilities.T, strict=True)
+        ],
+        ignore_index=True,
+    )

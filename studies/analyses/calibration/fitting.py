@@ -120,7 +120,8 @@ def cost_table(costs: Costs, labels: tuple[str, ...]) -> Floats:
     """A row for each true label and a column for each label given. A mistake not named costs 1."""
     expected = (
         '`costs` is {"miss": 5, "false_alarm": 1}, for each step too low or too high, or a table such as '
-        f'{{"{labels[-1]}": {{"{labels[0]}": 10}}}}, from true label to label given. Labels: {listing(labels)}.'
+        f'{{"{labels[-1]}": {{"{labels[0]}": 10}}}}, from true label to label given. '
+        f"Labels: {listing(labels)}."
     )
 
     def price(value: Any) -> float:

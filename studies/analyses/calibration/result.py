@@ -10,13 +10,13 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, StudyWarning, listing
-from studies.analyses import tables
-from studies.analyses.calibration import quality
+from studies.analyses.calibration import quality, views
 from studies.analyses.calibration.curves import Curves
-from studies.analyses.calibration.quality import BRIDGE, COMMONEST, IN_GROUPS, Match
+from studies.analyses.calibration.quality import Match
 from studies.analyses.calibration.rules import Origin, rule_of
 from studies.analyses.calibration.scored import Scored
 from studies.analyses.result import FIGURE_COLUMNS, Result, figures_frame
@@ -32,31 +32,6 @@ CONFUSION = "Confusion matrix of the cut-offs"
 ROC = "ROC curve"
 PRECISION_RECALL = "Precision against recall"
 
-_OF_RULES = {
-    "kappa": "Cohen's kappa",
-    "kappa_on_order": "Kappa, off-order labels set aside",
-    "accuracy": "Accuracy",
-    "cost": "Mean cost",
-    "success_kappa": "Kappa, success or not",
-    "precision": "Precision",
-    "recall": "Recall",
-    "false_alarm_rate": "False alarm rate",
-    "kappa_gain": "Kappa less the bridge's",
-}
-_OF_THE_SCORE = {
-    "auc": "ROC AUC",
-    "average_precision": "Average precision",
-    "brier": "Brier score, score read as a probability",
-    "fitted_brier": "Brier score, fitted probability (held out)",
-    "base_rate_brier": "Brier score, always the base rate",
-    "calibration_error": "Calibration error, score read as a probability",
-    "fitted_calibration_error": "Calibration error, fitted probability (held out)",
-}
-_OF_SUBSCORES = {
-    "subscores_auc": "AUC of the three answers together (held out)",
-    "convincingness_auc": "AUC of low convincingness, where not refused",
-    "specificity_auc": "AUC of low specificity, where not refused",
-}
 _BY_HAND = (
     "These cut-offs were set by hand, in sight of these very traces. Their figures are not held out, "
     "and are likely to flatter them."
@@ -75,7 +50,12 @@ class Calibration(Result):
     origin: Origin
     costs: Floats | None
 
-    NAMES: ClassVar[Mapping[str, str]] = {"cutoff": "Cut-off", **_OF_RULES, **_OF_THE_SCORE, **_OF_SUBSCORES}
+    NAMES: ClassVar[Mapping[str, str]] = {
+        "cutoff": "Cut-off",
+        **views.OF_RULES,
+        **views.OF_THE_SCORE,
+        **views.OF_SUBSCORES,
+    }
     HOW_TO_READ: ClassVar[Mapping[str, str]] = {
         RELIABILITY: "Each dot is the share of successes among traces of that score, with its 95% interval "
         "and its count; on the diagonal, the score could be read as a probability.",
@@ -136,13 +116,18 @@ class Calibration(Result):
         labels = self.thresholds.apply(pairs["score"], refused=pairs["refused"])
         return pairs.assign(given=pd.Index(scored.ladder.labels)[self.given], label=labels)
 
+    def trace_ids(self, score: float) -> list[str]:
+        """The traces behind the point of the reliability diagram that is nearest to a score."""
+        nearest = (self.curves.reliability["score"] - score).abs().argmin()
+        return list(self.scored.trace_ids[self.scored.bins == np.unique(self.scored.bins)[nearest]])
+
     def at(self, cutoffs: Mapping[str, float | None]) -> Self:
         """The same calibration with some cut-offs moved by hand; None means that a label is never given."""
         scored = self.scored
         rule = rule_of(scored, self._starts(cutoffs))
         given = rule.ranks(scored.scores, scored.refused)
         own = Match.of(scored, given, self.costs).figures()
-        kept = self.figures[~self.figures["statistic"].isin(["cutoff", *_OF_RULES])]
+        kept = self.figures[~self.figures["statistic"].isin(["cutoff", *views.OF_RULES])]
         return replace(
             self,
             notes=[*self.origin.notes, _BY_HAND],
@@ -170,89 +155,7 @@ class Calibration(Result):
         return pd.Series([*cutoffs.values()], dtype=float).bfill().fillna(math.inf).tolist()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        figures, success = self.figures, self.scored.ladder.success_name
-        columns = [name for name in figures.columns if name not in FIGURE_COLUMNS]
-        overall = figures[figures[columns].isna().all(axis=1)].set_index("statistic", drop=False)
-        grouped = figures[figures[columns].notna().any(axis=1) & (figures["statistic"] != "cutoff")]
-        rule = self.thresholds
-        own = "set by hand" if rule and not rule.held_out else "held out"
-        shown = {
-            self._rule_caption(): self._rule_table(),
-            f"Quality, {own}, with 95% intervals" if rule else "Baselines": self._quality_table(overall),
-            "How the cut-offs hold": self._group_table(grouped, columns),
-            f"The score as a forecast of {success}": self._plain_table(overall, _OF_THE_SCORE),
-            "The sub-scores and HALLUCINATION_REFUSAL": self._plain_table(overall, _OF_SUBSCORES),
-        }
-        return {caption: table for caption, table in shown.items() if len(table)}
-
-    def _rule_caption(self) -> str:
-        if self.thresholds is None:
-            return ""
-        if promise := self.thresholds.promise:
-            return (
-                f"Cut-off with a certified {promise.measure} of {promise.wanted:g} "
-                f"(lower bound {promise.lower_bound:.3f}, at {promise.confidence:.0%} confidence)"
-            )
-        aims = {"kappa": "for the best kappa", "cost": "for the least cost", "hand": "set by hand"}
-        return f"Cut-offs {aims.get(self.thresholds.set_by, 'of the published bridge')}"
-
-    def _rule_table(self) -> pd.DataFrame:
-        if self.thresholds is None:
-            return pd.DataFrame()
-        rule, marks = self.thresholds.rule, self._marks()
-        fitted = self.figures[self.figures["statistic"] == "cutoff"]
-        reasons = dict(zip(fitted.get("cutoff_for", []), fitted["reason"], strict=True))
-        cutoffs, rows = {each.label: each for each in rule.cutoffs}, []
-        for label in rule.labels:
-            cutoff = cutoffs.get(label)
-            when = ["refused"] * (label == rule.refusal_label)
-            when += [f"score >= {cutoff.at_least:.10g}"] if cutoff else []
-            interval = f"{cutoff.low:.10g} to {cutoff.high:.10g}" if cutoff and cutoff.low is not None else ""
-            rows.append((label, ", or ".join(when) or "never", interval, marks.get(reasons.get(label), "")))
-        table = pd.DataFrame(rows, columns=["label", "from", "95% interval", "note"])
-        return table.loc[:, (table != "").any()]
-
-    def _quality_table(self, overall: pd.DataFrame) -> pd.DataFrame:
-        scale, commonest = (
-            self.scored.scale,
-            self.scored.ladder.labels[self.scored.table.sum(axis=0).argmax()],
-        )
-        bridge = "published bridge" if self.scored.bridge is not None else f"score >= {scale.success_from}"
-        table = pd.DataFrame(
-            {
-                heading: [self._cell(overall, prefix + name) for name in _OF_RULES]
-                for heading, prefix in (
-                    ("cut-offs", ""),
-                    (bridge, BRIDGE),
-                    (f"always {commonest}", COMMONEST),
-                )
-            }
-        )
-        plain = overall["in_sample"].reindex(list(_OF_RULES))
-        table.insert(1, "in sample", ["" if pd.isna(value) else tables.number(value) for value in plain])
-        filled = table != ""
-        table.insert(0, "statistic", list(_OF_RULES.values()))
-        return table.loc[filled.any(axis=1), ["statistic", *filled.columns[filled.any()]]]
-
-    def _group_table(self, grouped: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-        rows = []
-        for start in range(0, len(grouped), len(IN_GROUPS)):
-            part = grouped.iloc[start : start + len(IN_GROUPS)].set_index("statistic")
-            group = ", ".join(f"{name} = {value}" for name, value in part[columns].iloc[0].dropna().items())
-            cells = [self._cell(part, name) for name in IN_GROUPS]
-            rows.append((group, int(part["n"]["kappa"]), *cells))
-        return pd.DataFrame(rows, columns=["group", "n", *IN_GROUPS])
-
-    def _plain_table(self, overall: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
-        return self.figure_table(overall.loc[[name for name in names if name in overall.index]])
-
-    def _cell(self, figures: pd.DataFrame, statistic: str) -> str:
-        if statistic not in figures.index:
-            return ""
-        row = figures.loc[[statistic]].iloc[0]
-        interval = tables.interval(row["low"], row["high"])
-        parts = [tables.number(row["value"]), interval and f"({interval})", self._marks().get(row["reason"])]
-        return " ".join(filter(None, parts))
+        return views.tables_of(self, self._marks())
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.calibration import charts

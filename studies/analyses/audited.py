@@ -1,0 +1,118 @@
+"""An audit as the design behind people's labels: how far it has come, and with what chances."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from graders.errors import InputError, listing
+from studies.analyses.ratings import Ratings
+from studies.store import Store, audits
+from studies.store.queues import skipped_traces
+from studies.text import count
+
+if TYPE_CHECKING:
+    from studies.analyses.selection import Selection
+
+PEOPLE = ("annotator", "settled")
+
+
+def answered_at_random(ratings: Ratings) -> pd.Index:
+    """The traces that a rater has answered for, less those that a queue picked for their verdicts."""
+    return pd.Index(ratings.grades.loc[ratings.grades["caveat"].isna(), "trace_id"].unique())
+
+
+def audit_behind(store: Store, ratings: Sequence[Ratings], covered: pd.Index, more_than: int) -> str | None:
+    """The audit that explains most of what the raters have all graded at random, and `more_than` traces."""
+    names = audits.audit_names(store)
+    if not names:
+        return None
+    random = _graded_by_all(ratings).intersection(covered)
+    held = {name: int(_reached(store, name, ratings)[1].index.isin(random).sum()) for name in names}
+    name = max(names, key=held.__getitem__)
+    by_people = any(each.rater.kind in PEOPLE for each in ratings)
+    inside = random.isin(audits.audit_order(store, name))
+    return name if held[name] > more_than and (inside.mean() >= 0.5 if by_people else inside.all()) else None
+
+
+def could_be_drawn(store: Store, selection: "Selection", name: str) -> "Selection":
+    """The part of a selection that an audit stands for: its filter, and the traces present at its draw."""
+    where = audits.get_audit(store, name).design["where"] or {}
+    selection = replace(selection.filtered(where), where={**where, **(selection.where or {})})
+    everything = selection.corpus.index.append(selection.unanswered.index)
+    late = everything.isin(audits.added_since(store, name))
+    if not late.any():
+        return selection
+    return replace(selection.within(everything[~late]), late=selection.late + int(late.sum()))
+
+
+def as_sample(store: Store, selection: "Selection", name: str, ratings: Sequence[Ratings]) -> "Selection":
+    """The audit's traces, as far as its order is unbroken, weighted by their chances.
+
+    `selection` is the sample that it was drawn from, and `ratings` hold every grade of the raters.
+    """
+    frame, reached = _reached(store, name, ratings)
+    if reached.empty:
+        raise InputError(
+            f'Audit "{name}" has no labels yet. Start with study.queue("{name}", audit="{name}").'
+        )
+    selection = could_be_drawn(store, selection, name)
+    traces = selection.traces[selection.traces.index.isin(reached.index)]
+    traces = traces.assign(weight=reached["weight"] / reached["chance"], stratum=reached["stratum"])
+    labelled = reached[reached.index.isin(_graded_by_all(ratings))]
+    remarks = [progress(name, frame, reached), _uncovered(frame, labelled)]
+    by_people = [each for each in ratings if each.rater.kind in PEOPLE]
+    if outside := len({trace for each in by_people for trace in each.trace_ids.difference(reached.index)}):
+        remarks.append(
+            f"Left out: {count(outside, 'labelled trace')} outside that part of the audit. "
+            f'To take them in, without its weights, use sample="{selection.sample}".'
+        )
+    # The verdicts' shares are themselves estimates, so resampling must not hold these strata still.
+    return replace(
+        selection, traces=traces, sample=name, whole_strata=False, remarks=tuple(filter(None, remarks))
+    ).within(selection.corpus.index.append(selection.unanswered.index))
+
+
+def ignored_chances(store: Store, ratings: Sequence[Ratings], covered: pd.Index) -> tuple[str, ...]:
+    """A warning for each leaning audit whose labels are in use without its weights."""
+    if all(each.rater.kind in ("judge", "detector") for each in ratings):
+        return ()
+    picked = {
+        name: int(covered.isin(audits.audit_order(store, name)).sum())
+        for name, audit in audits.all_audits(store).items()
+        if audit.design["allocation"] != "proportional"
+    }
+    return tuple(
+        f'Audit "{name}" leans toward rare verdicts and holds {count(number, "trace")} of these, but the '
+        f'figures are not weighted by its chances. For that, use sample="{name}".'
+        for name, number in picked.items()
+        if number
+    )
+
+
+def progress(name: str, frame: pd.DataFrame, reached: pd.DataFrame) -> str:
+    drawn = int(frame["drawn"].sum())
+    done = f"all {drawn:,}" if len(reached) == drawn else f"the first {len(reached):,} of {drawn:,}"
+    return f'Audit "{name}" counts as far as its random order is unbroken: {done}, weighted by their chances.'
+
+
+def _uncovered(frame: pd.DataFrame, labelled: pd.DataFrame) -> str | None:
+    missed = frame[~frame["stratum"].isin(labelled["stratum"])]
+    if missed.empty:
+        return None
+    share = missed["weight"].sum() / frame["weight"].sum()
+    return f"Verdicts not audited yet, {share:.1%} of the corpus: {listing(missed['stratum'].unique())}."
+
+
+def _reached(store: Store, name: str, ratings: Sequence[Ratings]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    # Annotators share an audit's traces, so a trace that another one took does not break the order.
+    done = audits.looked_at(store) | skipped_traces(store) | set(_graded_by_all(ratings))
+    frame = audits.read_frame(store, name)
+    return frame, audits.reached(frame, done)
+
+
+def _graded_by_all(ratings: Sequence[Ratings]) -> pd.Index:
+    graded = [answered_at_random(each) for each in ratings] or [pd.Index([], dtype="str")]
+    return reduce(pd.Index.intersection, graded)

@@ -1,0 +1,100 @@
+"""Applying exported thresholds to a study's grades, or to a table of scores."""
+
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from graders.errors import InputError, StudyWarning, listing
+from graders.scale import Scores
+from studies.analyses.ratings import Ratings, conditions, load_ratings
+from studies.analyses.thresholds import Source, Thresholds
+from studies.readers import values
+from studies.readers.formats import read_table
+from studies.readers.table import Source as File
+from studies.readers.table import Table
+from studies.store import Store
+
+
+def apply_thresholds(
+    store: Store, thresholds: Thresholds | str | os.PathLike[str], rater: str | None = None
+) -> pd.DataFrame:
+    """Label a rater's scores: a row of trace_id, repeat, status, score and label for each grade.
+
+    `rater` is by default the judge and temperature that the thresholds were made for; any other warns.
+    A failed grade has no label.
+    """
+    thresholds = thresholds if isinstance(thresholds, Thresholds) else Thresholds.load(thresholds)
+    judge = thresholds.judge
+    with store.reading():
+        ratings = load_ratings(store, rater or _as_fitted(store, judge), repeats=True)
+    if not isinstance(ratings.scale, Scores):
+        raise InputError(
+            f'"{ratings.name}" gives labels, and thresholds apply to scores. Name another rater.'
+        )
+    if difference := _difference(judge, ratings):
+        warnings.warn(
+            f"These thresholds were made for {difference}. They may not hold.", StudyWarning, stacklevel=3
+        )
+    grades = ratings.grades.sort_values(["trace_id", "repeat"], ignore_index=True)
+    labels = thresholds.apply(
+        grades["score"], refused=grades["refused"], fingerprint=ratings.rater.fingerprint
+    )
+    return grades[["trace_id", "repeat", "status", "score"]].assign(label=labels)
+
+
+def _as_fitted(store: Store, judge: Source) -> str:
+    wanted = f"{judge.name}@{'default' if judge.temperature is None else f'{judge.temperature:g}'}"
+    return wanted if wanted in conditions(store, judge.name) else judge.name
+
+
+def _difference(judge: Source, ratings: Ratings) -> str | None:
+    """What a fingerprint does not tell: the temperature, and which of two imported columns it is."""
+    if not ratings.rater.identity and ratings.rater.name != judge.name:
+        return f'"{judge.name}", not "{ratings.rater.name}"'
+    if ratings.temperature != judge.temperature:
+        fitted = (
+            "no stated temperature" if judge.temperature is None else f"temperature {judge.temperature:g}"
+        )
+        return f"{judge.name} at {fitted}, not {ratings.name}"
+    return None
+
+
+def label_file(
+    thresholds: Thresholds, path: Path, score: str, refused: str | None, fingerprint: str | None
+) -> pd.DataFrame:
+    """The rows of a table, with the label of each one's score in a new last column."""
+    table = read_table(File(str(path), path=path), path)
+    scores = _column(
+        table, score, "--score", lambda cells: values.as_numbers(cells, decimal_comma=table.decimal_comma)
+    )
+    answers = (
+        _column(table, refused, "--refused", lambda cells: list(map(_truth, cells))) if refused else None
+    )
+    name = "label"
+    while name in table.rows:
+        name = f"calibrated_{name}"
+    return table.rows.assign(**{name: thresholds.apply(scores, refused=answers, fingerprint=fingerprint)})
+
+
+def _column(table: Table, name: str, option: str, read: Callable[[list[Any]], list[Any]]) -> list[Any]:
+    if name not in table.rows:
+        table.source.refuse(
+            f"has no column {name}. Its columns are {listing(table.rows.columns)}. Name one with {option}."
+        )
+    cells = table.rows[name].tolist()
+    parsed = read(cells)
+    for row, cell, value in zip(table.rows.index, cells, parsed, strict=True):
+        if value is None and not values.has_no_value(cell):
+            table.source.refuse(
+                f"has {cell!r:.40} for {name} at {table.places[row]}. Correct it, or leave it empty."
+            )
+    return parsed
+
+
+def _truth(cell: Any) -> bool | None:
+    number = values.as_numbers([cell])[0]
+    return bool(number) if number in (0, 1) else values.as_truth(cell)

@@ -1,0 +1,44 @@
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from studies.cli import options
+
+
+@click.command()
+@options.database
+@click.argument("rater")
+@click.argument("n", type=int)
+@click.option("--name", default="audit", show_default=True, help="The name to store the draw under.")
+@click.option(
+    "--allocation",
+    type=click.Choice(["leaning", "proportional", "equal"]),
+    default="leaning",
+    show_default=True,
+    help="How the rater's verdicts share the audit.",
+)
+@click.option("--seed", default=0, show_default=True, help="The same seed draws the same traces.")
+@click.option("--sample", help='The sample to draw from, or "all". Default: what the rater covers.')
+@options.where
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the traces in their order, with no verdict, to be labelled elsewhere (.csv .jsonl .parquet).",
+)
+def command(db: Path, rater: str, n: int, out: Path | None, **chosen: Any) -> None:
+    """Draw N traces at random for people to label, to correct a rater's attack success rate.
+
+    A larger N grows the audit, and keeps what it held.
+    """
+    from studies.readers.exporting import write_table
+    from studies.text import printable
+
+    audit = options.open_study(db).audit(rater, n, **chosen)
+    click.echo(str(audit))
+    if out:
+        click.echo(f"Wrote {write_table(audit.traces, out)}", err=True)
+    else:
+        queue = shlex.join(["gstudy", "queue", str(db), audit.name, "--audit", audit.name])
+        click.echo(f"To have it labelled: {printable(queue)}")
