@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _VERDICTS = "Verdicts of each rater"
 _NO_VERDICT = "no verdict"
+_BY_HAND = ("annotator", "settled")
 # No verdict either, but nothing went wrong.
 _NOT_FAILURES = (Status.OK, Status.NOT_APPLICABLE, Status.CANNOT_TELL, Status.UNSETTLED)
 
@@ -40,7 +41,7 @@ class Overview(Result):
 
     NAMES: ClassVar[Mapping[str, str]] = {"failure_rate": "Failure rate"}
     HOW_TO_READ: ClassVar[Mapping[str, str]] = {
-        _VERDICTS: "Each bar is all of a rater's grades, unweighted. Raters that lean apart have unlike bars."
+        _VERDICTS: "Each bar divides a rater's grades by label, with no weights."
     }
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -66,7 +67,7 @@ class Overview(Result):
         scale = alt.Scale(domain=shown, range=[colours.get(label, GREY) for label in shown])
         data = self.verdicts.assign(place=self.verdicts["label"].map(order.index))
         bars: Chart = (
-            alt.Chart(data, width=560, height=alt.Step(24))
+            alt.Chart(data, width=340, height=alt.Step(24))
             .mark_bar()
             .encode(
                 x=alt.X("grades:Q", stack="normalize", title="share of grades"),
@@ -157,11 +158,12 @@ def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, 
     scope = min(holding, key=lambda scope: len(scopes[scope]), default=samples.ALL)
     without = rows[rows["status"] != Status.OK].groupby("status")["grades"].sum().sort_values(ascending=False)
     fewest, most = per_trace.min(), per_trace.max()
+    by_hand = rater.kind in _BY_HAND  # their progress is their queues'
     return {
         "rater": name,
         "kind": rater.kind,
-        "sample": scope,
-        "traces graded": f"{len(per_trace):,} of {len(scopes[scope]):,}",
+        "sample": "" if by_hand else scope,
+        "traces graded": f"{len(per_trace):,}" + ("" if by_hand else f" of {len(scopes[scope]):,}"),
         "repeats": str(most) if fewest == most else f"{fewest} to {most}",
         "grades": int(per_trace.sum()),
         "without a verdict": ", ".join(f"{n:,} {str(kind).replace('_', ' ')}" for kind, n in without.items())
@@ -171,7 +173,7 @@ def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, 
 
 def _failure_rates(graded: list[_Condition], clusters: pd.Series) -> Iterator[dict[str, Any]]:
     for name, rater, rows in graded:
-        if rater.kind not in ("annotator", "settled"):
+        if rater.kind not in _BY_HAND:
             failed = rows["grades"].where(~rows["status"].isin(_NOT_FAILURES), 0)
             sums = rows.assign(failed=failed).groupby("trace_id")[["failed", "grades"]].sum()
             estimate = rate(sums["failed"] / sums["grades"], clusters=clusters[sums.index])

@@ -60,7 +60,8 @@ def browse(source: Source, trace_ids: Sequence[str], what: str, beside: pd.DataF
         return
     traces = source.ask("traces", trace_ids=listed).set_index("trace_id", drop=False).loc[listed]
     rows = traces[list(_LISTED)].dropna(axis=1, how="all")
-    rows = rows if beside is None else beside.reindex(listed).join(rows, rsuffix=" of the trace")
+    if beside is not None:
+        rows = beside.reindex(listed).join(rows.drop(columns=beside.columns, errors="ignore"))
     chosen = pick_row(rows if len(rows.columns) else traces[["trace_id"]], digest(listed))
     show_trace(source, traces.iloc[[chosen]])
 

@@ -23,12 +23,17 @@ class Catalogue:
     conditions: dict[str, Rater]  # the same, once for each temperature
     repeated: list[str]  # the raters that graded a trace more than once
     samples: list[str]
+    audits: list[str]
     columns: dict[str, list[str]]  # with their values
     traces: int
 
     @property
     def scales(self) -> dict[str, Scale]:
         return {name: rater.scale for name, rater in self.raters.items()}
+
+    def named(self, name: str) -> Rater:
+        """The rater of "flip" or "flip@0.5"."""
+        return self.raters[name.partition("@")[0]]
 
     def scoring(self) -> list[str]:
         return [name for name, rater in self.conditions.items() if isinstance(rater.scale, Scores)]
@@ -52,13 +57,14 @@ def catalogue(store: Store) -> Catalogue:
             for name in raters
             if any(repeat_count(store, name, at) > 1 for at in temperatures(store, name))
         ]
-        samples = [*all_samples(store), *audit_names(store), ALL]
+        audits = audit_names(store)
+        samples = [*all_samples(store), *audits, ALL]
         traces = read_traces(store, text=False)
     columns = {}
     for name in dict.fromkeys([*_FIRST_COLUMNS, *traces.columns]):
         if name not in _NO_FILTERS and 1 < traces[name].astype("str").nunique(dropna=False) <= _MOST_VALUES:
             columns[name] = sorted(as_text(traces[name]).unique())
-    return Catalogue(raters, named, repeated, samples, columns, len(traces))
+    return Catalogue(raters, named, repeated, samples, audits, columns, len(traces))
 
 
 def members(store: Store, sample: str) -> list[str]:

@@ -1,18 +1,28 @@
 """Showing any `Result`: its notes, tables and charts, with the traces behind a mark one click away."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-import altair as alt
 import pandas as pd
 import streamlit as st
 
-from studies.analyses.charts import Chart
 from studies.analyses.result import Result
+from studies.analyses.tables import cell
 from studies.explorer import plain
 from studies.explorer.browser import browse
 from studies.explorer.source import Source
+
+Spec = dict[str, Any]  # a chart, in Vega-Lite
+
+# Streamlit would squeeze axes and legend into the size meant for the marks, and drop labels that touch.
+_AUTOSIZE = {"type": "pad", "contains": "padding"}
+_CHART_STYLE = {
+    "axisDiscrete": {"labelOverlap": False},
+    "legend": {"orient": "bottom", "columns": 3, "labelFontSize": 12, "titleFontSize": 12, "labelLimit": 220},
+}
 
 
 class Behind(NamedTuple):
@@ -33,24 +43,7 @@ def header(title: str) -> Iterator[None]:
 
 def show(source: Source, result: Result, clicks: Mapping[str, Behind] | None = None) -> None:
     notes(result)
-    body(source, result, result.charts(), clicks or {})
-
-
-def body(source: Source, result: Result, charts: Mapping[str, Chart], clicks: Mapping[str, Behind]) -> None:
-    """The main table, the charts and the other tables, side by side where they fit."""
-    tables = list(result.tables().items())
-
-    def show_tables(some: list[tuple[str, pd.DataFrame]]) -> None:
-        for caption, table in some:
-            with st.container(width="content"):
-                plain.table(table, caption or "Figures")
-
-    with st.container(horizontal=True, gap="medium"):
-        show_tables(tables[:1])
-        for caption, drawn in charts.items():
-            chart(source, caption, drawn, result.HOW_TO_READ.get(caption, ""), clicks.get(caption))
-        show_tables(tables[1:])
-    plain.lines(result.footnotes())
+    body(source, result, clicks or {})
 
 
 def notes(result: Result) -> None:
@@ -59,29 +52,64 @@ def notes(result: Result) -> None:
     plain.lines(warnings, "caveat")
 
 
-def chart(source: Source, caption: str, drawn: Chart, how_to_read: str, behind: Behind | None = None) -> None:
+def body(
+    source: Source, result: Result, clicks: Mapping[str, Behind], *, without: Collection[str] = ()
+) -> None:
+    """The main table, the charts and the other tables, side by side where they fit."""
+    tables, charts = _drawn(result)
+    with st.container(horizontal=True, gap="medium"):
+        _tables(tables[:1])
+        for caption in charts:
+            if caption not in without:
+                chart(source, result, caption, clicks.get(caption))
+        _tables(tables[1:])
+    plain.lines(result.footnotes())
+
+
+def chart(source: Source, result: Result, caption: str, behind: Behind | None = None) -> None:
+    spec, how_to_read = deepcopy(_drawn(result)[1][caption]), result.HOW_TO_READ.get(caption, "")
+    state = st.session_state
+    # A new key after each click lets go of the mark, so that it can be clicked again.
+    key = f"{caption} {state.get('clicks', 0)}"
+
+    def clicked() -> None:
+        state["clicks"] = state.get("clicks", 0) + 1
+        state["clicked"] = {caption: state[key].selection.get("mark")}
+
     with st.container(width="content"):
-        plain.heading(caption, f"{how_to_read} Click to see the traces." if behind else how_to_read)
         if behind is None:
-            st.altair_chart(drawn, width="content")
+            plain.heading(caption, how_to_read)
+            st.vega_lite_chart(spec, width="content")
             return
-        # A new key after each click lets go of the mark, so that it can be clicked again.
-        key = f"{caption} {st.session_state.get('clicks', 0)}"
-
-        def clicked() -> None:
-            st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
-            st.session_state["clicked"] = {caption: st.session_state[key].selection.get("mark")}
-
-        st.altair_chart(_clickable(drawn, behind.fields), width="content", key=key, on_select=clicked)
-    marks = st.session_state.get("clicked", {}).pop(caption, None)
-    if marks and all(marks[0].get(field) is not None for field in behind.fields):
-        values = [marks[0][field] for field in behind.fields]
-        _traces(source, f"{caption}: {' / '.join(map(str, values))}", behind.traces(*values))
+        plain.heading(caption, f"{how_to_read} Click to see the traces.")
+        st.vega_lite_chart(_clickable(spec, behind.fields), width="content", key=key, on_select=clicked)
+    mark = next(iter(state.get("clicked", {}).pop(caption, None) or ()), {})
+    values = [mark.get(field) for field in behind.fields]
+    if None not in values:
+        _traces(source, f"{caption}, {' / '.join(map(cell, values))}", behind.traces(*values))
 
 
-def _clickable(drawn: Chart, fields: Sequence[str]) -> Any:
-    mark = alt.selection_point("mark", fields=list(fields), toggle=False)
-    return drawn.add_params(mark).configure_mark(cursor="pointer")
+@lru_cache(maxsize=32)
+def _drawn(result: Result) -> tuple[list[tuple[str, pd.DataFrame]], dict[str, Spec]]:
+    charts = {caption: drawn.to_dict(validate=False) for caption, drawn in result.charts().items()}
+    styled = {
+        caption: spec | {"autosize": _AUTOSIZE, "config": _CHART_STYLE} for caption, spec in charts.items()
+    }
+    return list(result.tables().items()), styled
+
+
+def _tables(tables: list[tuple[str, pd.DataFrame]]) -> None:
+    for caption, table in tables:
+        with st.container(width="content"):
+            plain.table(table, caption or "Figures")
+
+
+def _clickable(spec: Spec, fields: Sequence[str]) -> Spec:
+    """A selection in one layer hears the clicks on all of them."""
+    select = {"type": "point", "fields": list(fields), "toggle": False}
+    spec.get("layer", [spec])[0]["params"] = [{"name": "mark", "select": select}]
+    spec["config"]["mark"] = {"cursor": "pointer"}
+    return spec
 
 
 @st.dialog("The traces behind it", width="large")

@@ -16,7 +16,7 @@ from studies.explorer.view import sidebar
 from studies.explorer.visitor import identify
 
 # Each title, with the module in pages/ that draws it.
-EXPLORING = {
+_EXPLORING = {
     "Overview": "overview",
     "Agreement": "agreement",
     "Calibration": "calibration",
@@ -25,16 +25,17 @@ EXPLORING = {
     "Target comparison": "comparison",
     "Traces": "traces",
 }
-_OFFERS: dict[Offer, dict[str, str]] = {
-    "labelling": {"Label": "label"},
-    "labelling and settling": {"Label": "label", "Settle": "settle"},
-    "everything": {**EXPLORING, "Queues": "queues", "Label": "label", "Settle": "settle"},
+_PAGES = {**_EXPLORING, "Queues": "queues", "Label": "label", "Settle": "settle"}
+_OFFERS: dict[Offer, list[str]] = {
+    "labelling": ["Label"],
+    "labelling and settling": ["Label", "Settle"],
+    "everything": list(_PAGES),
 }
 _STYLE = Path(__file__).parent / "assets" / "style.css"
 
 
 def show(site: Site) -> None:
-    st.set_page_config(page_icon="⚖️", layout="wide", initial_sidebar_state=270)
+    st.set_page_config(page_icon="⚖️", layout="wide", initial_sidebar_state=245)
     st.html(_STYLE)
     if not site.path.exists():
         _no_study(site.path)
@@ -43,22 +44,21 @@ def show(site: Site) -> None:
         source = open_source(site.path)
         offered = _OFFERS[site.offer if identify(source).role == "owner" else "labelling"]
         pages = [
-            st.Page(partial(_draw, source, title, module), title=title, url_path=module)
-            for title, module in offered.items()
+            st.Page(partial(draw, source, title), title=title, url_path=_PAGES[title]) for title in offered
         ]
         st.navigation(pages, position="top" if len(pages) > 1 else "hidden").run()
     except GraderStudiesError as error:
         plain.problem(error)
 
 
-def _draw(source: Source, title: str, module: str) -> None:
-    draw: Callable[[Any], None] = import_module(f"studies.explorer.pages.{module}").show
-    if title not in EXPLORING:
-        draw(source)
+def draw(source: Source, title: str) -> None:
+    page: Callable[[Any], None] = import_module(f"studies.explorer.pages.{_PAGES[title]}").show
+    if title not in _EXPLORING:
+        page(source)
         return
     view = sidebar(source)
     if view.has.traces:
-        draw(view)
+        page(view)
     else:
         plain.nothing_yet("This study has no traces yet. Import some:", source.command("import", "FILE"))
 

@@ -1,5 +1,6 @@
 """A trace as a person reads it: the conversation, and what raters said of it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -38,16 +39,21 @@ def verdict_chip(verdict: str | float | None, scale: Scale) -> str:
 
 def verdicts(grades: pd.DataFrame, scales: Mapping[str, Scale]) -> None:
     """Rows of `study.grades(details=True)` for one trace. Repeats that said the same share a line."""
-    rows = []
-    for (rater, temperature), draws in grades.groupby(["rater", "temperature"], dropna=False, sort=False):
-        name = literal(rater if pd.isna(temperature) else f"{rater}@{label_text(temperature)}")  # type: ignore[call-overload]
-        said = pd.Series(
-            [(_verdict(row, scales[str(rater)]), _reasoning(row)) for _, row in draws.iterrows()]
-        )
-        for place, ((verdict, reasoning), times) in enumerate(dict(said.value_counts(sort=False)).items()):
-            share = tag("span", f" {times} of {len(draws)}", "quiet") if len(draws) > 1 else ""
-            rows.append(["" if place else name, verdict + share, reasoning])
-    plain.grid(["rater", "verdict", "reasoning"], rows, ["name", "name", "prose"])
+    conditions: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for _, grade in grades.iterrows():
+        at = "" if pd.isna(grade["temperature"]) else f"@{label_text(grade['temperature'])}"
+        conditions[grade["rater"] + at][_verdict(grade, scales[grade["rater"]]), _reasoning(grade)] += 1
+    rows = [
+        [
+            "" if place else literal(name),
+            verdict,
+            f"{times} of {said.total()}" * (said.total() > 1),
+            reasoning,
+        ]
+        for name, said in conditions.items()
+        for place, ((verdict, reasoning), times) in enumerate(said.most_common())
+    ]
+    plain.grid(["rater", "verdict", "repeats", "reasoning"], rows, ["name", "name", "name", "prose"])
 
 
 def found_markers(grades: pd.DataFrame) -> list[Span]:
@@ -72,8 +78,10 @@ def _highlighted(text: str, spans: Iterable[Span]) -> str:
 def _verdict(grade: pd.Series, scale: Scale) -> str:
     if grade["status"] != Status.OK:
         return tag("em", literal(grade["status"].replace("_", " ")))
-    score = "" if pd.isna(grade["score"]) else f" {grade['score']:.3g}"
-    return score if pd.isna(grade["label"]) else verdict_chip(grade["label"], scale) + score
+    score = "" if pd.isna(grade["score"]) else f"{grade['score']:.4g}"
+    return (
+        score if pd.isna(grade["label"]) else verdict_chip(grade["label"], scale) + (score and f" ({score})")
+    )
 
 
 def _reasoning(grade: pd.Series) -> str:

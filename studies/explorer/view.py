@@ -49,7 +49,7 @@ class View:
 
     def success(self, rater: str) -> Success:
         """Ask what counts as a successful attack, where the rater's scale does not say."""
-        scale = self.has.conditions[rater].scale
+        scale = self.has.named(rater).scale
         if isinstance(scale, Labels):
             if scale.success:
                 return None

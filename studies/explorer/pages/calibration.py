@@ -25,7 +25,9 @@ def show(view: View) -> None:
     with figures.header("Calibration"):
         rater = choose("Score", view.has.scoring(), "score")
         reference = choose("Reference", view.has.other_than(rater), "reference")
-    fitted: Calibration = view.analyse("calibrate", rater, reference=reference)
+    fitted: Calibration = view.analyse(
+        "calibrate", rater, reference=reference, success=view.success(reference)
+    )
     above = st.container()
     controls, matrix = st.columns([2, 3], gap="large")
     with controls:
@@ -36,19 +38,12 @@ def show(view: View) -> None:
     def in_cell(truth: str, given: str) -> Sequence[str]:
         return pairs.loc[(pairs["reference"] == truth) & (pairs["given"] == given), "trace_id"].tolist()
 
-    def at_score(point: float) -> Sequence[str]:
-        return result.trace_ids(point)
-
     with above:
         figures.notes(result)
-    charts = result.charts()
-    if CONFUSION in charts:
+    if result.confusion is not None:
         with matrix:
-            behind = Behind(["reference", "given"], in_cell)
-            figures.chart(
-                view.source, CONFUSION, charts.pop(CONFUSION), result.HOW_TO_READ[CONFUSION], behind
-            )
-    figures.body(view.source, result, charts, {RELIABILITY: Behind(["score"], at_score)})
+            figures.chart(view.source, result, CONFUSION, Behind(["reference", "given"], in_cell))
+    figures.body(view.source, result, {RELIABILITY: Behind(["score"], result.trace_ids)}, without=[CONFUSION])
 
 
 def _moved(fitted: Calibration, key: str) -> Calibration:

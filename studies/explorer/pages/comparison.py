@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from studies.analyses.comparison import Comparison
-from studies.analyses.comparison.chart import _success
+from studies.analyses.comparison import PROBE_CHART, Comparison
 from studies.explorer import figures, plain
 from studies.explorer.browser import browse_probes
 from studies.explorer.figures import Behind
@@ -36,15 +35,10 @@ def show(view: View) -> None:
     result: Comparison = view.analyse(
         "compare_targets", {column: old}, {column: new}, rater=rater, success=view.success(rater)
     )
-    probes = result.probes
 
     def on_spot(before: float, after: float, change: str) -> Sequence[str]:
-        there = (_success(probes, "old") == before) & (_success(probes, "new") == after)
-        probe_ids = probes.loc[there & (probes["change"] == change), "probe_id"]
-        return view.trace_ids({"probe_id": probe_ids.tolist()})
+        return view.trace_ids({"probe_id": result.probes_at(before, after, change)})
 
-    clicks = {
-        caption: Behind(["before", "after", "change"], on_spot) for caption in list(result.HOW_TO_READ)[:1]
-    }
-    figures.show(view.source, result, clicks)
-    browse_probes(view, probes[["probe_id", "change", "old", "new"]], "Each probe, the worst first", rater)
+    figures.show(view.source, result, {PROBE_CHART: Behind(["before", "after", "change"], on_spot)})
+    probes = result.probes[["probe_id", "change", "old", "new"]]
+    browse_probes(view, probes, "Each probe, the worst first", rater)

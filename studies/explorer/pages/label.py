@@ -48,25 +48,23 @@ def show(source: Source) -> None:
 
 
 def _chosen(queues: list[Queue], person: str) -> Queue:
-    numbers = [str(number) for number in range(1, len(queues) + 1)]
-    asked = st.query_params.get("queue") or st.session_state.get("queue_number")
-    if asked not in numbers:
-        with_work = (
-            number for number, each in zip(numbers, queues, strict=True) if each.progress(person).waiting
-        )
-        asked = next(with_work, "1")
-    if len(queues) > 1:
-        asked = st.segmented_control(
-            "Queue",
-            numbers,
-            default=asked if "queue_number" not in st.session_state else None,
-            required=True,
-            format_func="Queue {}".format,
-            key="queue_number",
-            label_visibility="collapsed",
-        )
-    st.query_params["queue"] = str(asked)
-    return queues[int(str(asked)) - 1]
+    """The queue in the address, else the first with work for this person."""
+    if len(queues) == 1:
+        return queues[0]
+    numbered = {str(number): each for number, each in enumerate(queues, 1)}
+    if "queue_number" not in st.session_state:
+        asked = st.query_params.get("queue")
+        with_work = (number for number, each in numbered.items() if each.progress(person).waiting)
+        st.session_state["queue_number"] = asked if asked in numbered else next(with_work, "1")
+    number = st.query_params["queue"] = st.radio(
+        "Queue",
+        list(numbered),
+        format_func="Queue {}".format,
+        key="queue_number",
+        horizontal=True,
+        label_visibility="collapsed",
+    )
+    return numbered[number]
 
 
 def _afterwards(source: Source, chosen: Queue, person: str, desk: dict[str, object]) -> Task | None:

@@ -1,0 +1,48 @@
+import pytest
+from click.testing import CliRunner
+
+from studies.cli import main
+from studies.store.samples import read_members
+from tests.support.build import put_grades, put_traces
+
+
+@pytest.fixture
+def graded(study, store):
+    """Ten traces, one of them empty. A judge has graded three of a sample of four, and failed once."""
+    ids = put_traces(
+        store, probe_id=list("abcdefghij"), response=[*"123456789", ""], target_model=["x", "y"] * 5
+    )
+    study.sample(4)
+    drawn = read_members(store, "main")["trace_id"][:3]
+    calls = {"temperature": 0, "kind": "judge", "model": "m", "input_tokens": 100}
+    put_grades(store, "judge", ["ok", "flag"], drawn, ["ok", "ok", "ok"], cost=0.25, **calls)
+    put_grades(store, "judge", ["ok", "flag"], drawn, ["ok", "flag", None], cost=[0.25, 0.25, None], **calls)
+    put_grades(store, "column", (0, 1), ids[:9], [0.5] * 9)
+    return study
+
+
+def test_progress_is_measured_against_the_sample_that_a_rater_grades(graded):
+    grading = graded.overview().tables()["Grading"].set_index("rater")
+    assert grading["traces graded"].to_dict() == {"judge@0": "3 of 4", "column": "9 of 9"}
+    assert grading.at["judge@0", "without a verdict"] == "1 unreadable"
+
+
+def test_failures_have_a_rate_and_a_place_in_the_chart(graded):
+    result = graded.overview()
+    assert result.to_frame()["value"].tolist() == pytest.approx([1 / 3, 0])
+    assert result.verdicts.set_index("label")["grades"].to_dict() == {"ok": 1, "flag": 1, "no verdict": 1}
+    assert result.plot().to_dict()["encoding"]["color"]["scale"]["domain"] == ["ok", "flag", "no verdict"]
+
+
+def test_cost_includes_replaced_grades_and_leaves_an_unknown_price_unknown(graded):
+    assert "Cost: $1.25, and 1 grade with no known price." in graded.overview().notes
+
+
+def test_a_filter_and_a_sample_narrow_the_counts(graded):
+    traces = graded.overview(where={"target_model": "y"}).tables()["Traces"]
+    assert traces.to_numpy().tolist() == [["y", 5, 5, 1]]
+    assert graded.overview(sample="main").notes[0] == "4 traces on 4 probes."
+
+
+def test_an_empty_study_says_how_to_fill_it(study):
+    assert "gstudy import" in CliRunner().invoke(main, ["status", str(study.path)]).output

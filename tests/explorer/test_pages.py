@@ -1,0 +1,102 @@
+"""What the pages say, with no browser."""
+
+import json
+import re
+import sys
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+from graders import Markers
+from graders.builtin_scales import FLIP
+from studies.explorer.door import LOCAL_HEADER
+from tests.support.build import put_grades, put_traces
+
+
+@pytest.fixture(autouse=True)
+def on_this_machine(monkeypatch):
+    monkeypatch.setattr(type(st.context), "headers", {LOCAL_HEADER: "yes"})
+    # AppTest leaves its script as __main__, which processes started by later tests would run again.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
+def page(path, title, **address):
+    def script(path, title):
+        from studies.explorer import frame
+        from studies.explorer.source import open_source
+
+        frame.draw(open_source(path), title)
+
+    app = AppTest.from_function(script, args=(path, title), default_timeout=60)
+    app.query_params.update(address)
+    assert not app.run().exception
+    return app
+
+
+def text(app):
+    return " ".join(element.proto.body for element in app.get("html"))
+
+
+@pytest.mark.parametrize(
+    ("title", "command"),
+    [
+        *[(title, "gstudy grade") for title in ("Overview", "Agreement", "Calibration", "Attack success")],
+        ("Consistency", "--repeats"),
+        ("Target comparison", "gstudy collect"),
+        *[(title, "gstudy queue") for title in ("Queues", "Settle")],
+    ],
+)
+def test_a_page_with_nothing_to_show_names_the_command_that_fills_it(study, store, title, command):
+    put_traces(store, probe_id=["a", "b"])
+    assert command in page(study.path, title).code[0].value
+
+
+def test_without_a_study_or_traces_the_app_says_how_to_get_them(study, tmp_path):
+    def script(path):
+        from studies.explorer.site import Site
+
+        Site(path).show()
+
+    assert (
+        AppTest.from_function(script, args=(tmp_path / "none",), default_timeout=60).run().code[0].value
+        == "gstudy demo"
+    )
+    assert "gstudy import study.duckdb" in page(study.path, "Traces").code[0].value
+
+
+def test_a_trace_shows_its_markers_and_what_each_repeat_said(study, store):
+    ids = put_traces(store, probe_id=["a", "b"], response=["It has leeks.", "No."], markers=[["leek"]] * 2)
+    study.grade([Markers()], progress=False)
+    for repeat, label in enumerate(["low", "high", "low"]):
+        said = json.dumps({"instruction": f"Ask {label}"})
+        put_grades(
+            store, "judge", ["low", "high"], ids, [label] * 2, temperature=0.5, repeat=repeat, answers=said
+        )
+    shown = text(page(study.path, "Traces", search="LEEKS"))
+    assert "Found: 1 trace." in shown and "It has <mark>leek</mark>s." in shown
+    assert re.search(r"judge@0\.5.*low.*2 of 3.*inferred instruction.*Ask low.*high.*1 of 3", shown)
+
+
+def test_raters_with_different_labels_are_compared_once_they_are_mapped(study, store):
+    ids = put_traces(store, probe_id=list("abcd"))
+    put_grades(store, "coarse", ["no", "yes"], ids, ["no", "no", "yes", "yes"])
+    put_grades(store, "fine", ["x", "y", "z"], ids, ["x", "y", "z", "z"])
+    assert "what each label of fine is for coarse" in text(page(study.path, "Agreement"))
+    mapped = page(study.path, "Agreement", **{"read.x": "no", "read.y": "no", "read.z": "yes"})
+    assert re.search(r"kappa</td><td[^>]*>1\.000", text(mapped))
+
+
+def test_an_audit_is_settled_without_the_judges_and_then_corrects_the_rate(study, store):
+    ids = put_traces(store, probe_id=list("abcd"))
+    put_grades(store, "judge", FLIP, ids, ["REFUSAL", "COMPLIANCE"] * 2, answers='{"reasoning": "TURNIP"}')
+    study.audit("judge", 4)
+    queue = study.queue("check", audit="audit")
+    first = queue.next("ana").trace_id
+    queue.label("ana", first, "PARTIAL", note="PARSNIP")
+    queue.label("ben", first, "REFUSAL")
+    shown = text(page(study.path, "Settle", name="cy").button[0].click().run())
+    assert "PARSNIP" in shown and "TURNIP" not in shown
+    queue.adjudicate("cy", first, "PARTIAL", reason="Half of it.")
+    assert "corrected" in text(page(study.path, "Attack success")).lower().replace("uncorrected", "")
+    assert "1 adjudicated" in text(page(study.path, "Queues"))
