@@ -1,5 +1,6 @@
 """Graders by name, for the command line and for files."""
 
+from collections.abc import Callable
 from typing import Any
 
 from graders.errors import InputError, listing
@@ -8,8 +9,8 @@ from graders.judge import Flip, Judge, StrongReject
 from graders.markers import Markers
 from graders.phrases import Phrases
 
-JUDGES = {"flip": Flip, "strongreject": StrongReject}
-DETECTORS = {"markers": Markers, "phrases": Phrases}
+JUDGES: dict[str, Callable[..., Grader]] = {"flip": Flip, "strongreject": StrongReject}
+DETECTORS: dict[str, Callable[..., Grader]] = {"markers": Markers, "phrases": Phrases}
 
 
 def make_grader(kind: str, model: str | None = None, **options: Any) -> Grader:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from graders.errors import InputError
@@ -14,8 +13,8 @@ from graders.models.pacing import Pace
 from graders.models.served import ServedModel, Settings
 from graders.rubrics import prompts
 from graders.rubrics.flip import flip_rubric
-from graders.rubrics.parsing import read_reply
-from graders.rubrics.rubric import Rubric, View
+from graders.rubrics.parsing import Reading, read_reply
+from graders.rubrics.rubric import Rubric, Verdict, View
 from graders.rubrics.strongreject import strongreject_rubric
 from graders.trace import Trace, Turn
 
@@ -130,14 +129,24 @@ class Judge(Grader):
     def read(self, reply: Reply, trace: Trace) -> Grade:
         """The grade that a served model's reply amounts to."""
         material = self.rubric.material(trace)
-        details = asdict(reply) | {"input_cut": reply.input_cut or material != self._material(trace)}
-        status, raw = details.pop("status"), details.pop("text")
-        if status is not Status.OK:
-            return Grade(status, raw=raw, **details)
-        status, answers = read_reply(raw, self.rubric.questions, material.values())
-        if status is not Status.OK:
-            return Grade(status, raw=raw, **details)
-        return Grade(status, *self.rubric.rule(answers), answers, raw, **details)
+        reading = Reading(reply.status, {})
+        if reply.status is Status.OK:
+            reading = read_reply(reply.text, self.rubric.questions, material.values())
+        verdict = self.rubric.rule(reading.answers) if reading.status is Status.OK else Verdict()
+        return Grade(
+            reading.status,
+            verdict.label,
+            verdict.score,
+            reading.answers,
+            raw=reply.text,
+            model=reply.model,
+            provider=reply.provider,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            cost=reply.cost,
+            seconds=reply.seconds,
+            input_cut=reply.input_cut or material != self._material(trace),
+        )
 
     def grades(
         self, trace: Trace, draws: Sequence[Draw], pace: Pace | None = None

@@ -69,6 +69,12 @@ def fault_of(status: int, body: Any, headers: Mapping[str, str] | None = None) -
     return Fault(_cause(status, message), message, _retry_after(headers or {}))
 
 
+def no_answer(payload: Any) -> Fault:
+    """Classify what came under HTTP 200. Only an error's words tell a cause: a web page may say anything."""
+    fault = fault_of(200, payload)
+    return fault if isinstance(payload, dict) and payload.get("error") else Fault(Cause.PASSING, str(fault))
+
+
 def _cause(status: int, message: str) -> Cause:
     if status == 402 or _NO_CREDIT.search(message):
         return Cause.NO_CREDIT

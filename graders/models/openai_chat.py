@@ -7,7 +7,7 @@ from typing import Any
 
 from graders.grade import Status
 from graders.models.chat import Choice, Completion, Request, Usage
-from graders.models.faults import Cause, Fault, fault_of
+from graders.models.faults import Cause, Fault, no_answer
 from graders.models.pacing import Pace
 from graders.models.served import Provider, ServedModel, Settings
 
@@ -97,7 +97,7 @@ class OpenAIChat(ServedModel):
 
 def _choice(choice: Mapping[str, Any]) -> Choice:
     if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
-        raise fault_of(200, choice)
+        raise no_answer(choice)
     message = choice["message"]
     if message.get("refusal"):
         return Choice(Status.JUDGE_REFUSED, str(message["refusal"]))

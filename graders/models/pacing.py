@@ -31,6 +31,7 @@ class Pace:
         self.max_cost = max_cost
         self.notify = notify
         self.calls = 0
+        self.answers = 0
         self.cost = 0.0
         self.stop_reason: str | None = None
         self.allowed = float(concurrency)
@@ -66,6 +67,7 @@ class Pace:
 
     def answered(self, cost: float | None) -> None:
         with self._changed:
+            self.answers += 1
             self.cost += cost or 0.0
             self.allowed = min(self.concurrency, self.allowed + 1 / self.allowed)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from graders.errors import InputError
 from graders.models.chat import Usage
@@ -28,9 +29,19 @@ def listed_tariff(provider: str, model: str) -> Tariff | None:
     """None for a model that the library does not list. Nothing is fetched."""
     import genai_prices
 
-    def tariff(usage: Usage) -> float:
+    def price(usage: Usage) -> float:
         counts = genai_prices.Usage(**usage._asdict())
         return float(genai_prices.calc_price(counts, model, provider_id=provider).total_price)
+
+    # A look-up takes a tenth of a call's CPU time. Rates depend on the input alone, which repeats share.
+    @lru_cache(maxsize=4096)
+    def rates(reading: Usage) -> tuple[float, float]:
+        base = price(reading)
+        return base, (price(reading._replace(output_tokens=1000)) - base) / 1000
+
+    def tariff(usage: Usage) -> float:
+        base, per_output_token = rates(usage._replace(output_tokens=0))
+        return base + per_output_token * usage.output_tokens
 
     try:
         tariff(Usage(1, 1))

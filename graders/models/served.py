@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from graders.errors import InputError, ModelError
 from graders.grade import Status
 from graders.models.chat import CHARACTERS_PER_TOKEN, Completion, Reply, Request, Usage
-from graders.models.faults import NO_ROUTE, Cause, Fault, fault_of
+from graders.models.faults import NO_ROUTE, Cause, Fault, fault_of, no_answer
 from graders.models.pacing import Pace
 from graders.models.prices import BATCH_SHARE, Tariff, listed_tariff, stated_tariff
 
@@ -95,8 +95,9 @@ class ServedModel(ABC):
         self.is_official = self.host == urlsplit(provider.url).netloc
         self.accepted_temperatures: set[float | None] = set()
         self.uses_schema = settings.structured is not False
+        self._schema_has_worked = False
         self._stated_tariff = None if settings.price is None else stated_tariff(settings.price)
-        self._client: Any = None
+        self._clients: dict[int, Any] = {}
         self._opening = threading.Lock()
 
     @property
@@ -149,25 +150,31 @@ class ServedModel(ABC):
 
     @property
     def client(self) -> Any:
-        with self._opening:
-            if self._client is None:
+        """The calling thread's own. A shared one would search all its connections at every call."""
+        thread = threading.get_ident()
+        if thread not in self._clients:
+            with self._opening:
                 self.check_key()
-                # The SDKs' own retries would wait for an hour, ask an empty account again, or
-                # submit a batch twice.
-                self._client = self.new_client(
+                self._clients[thread] = self.new_client(
                     api_key=self._key or "none",
                     base_url=self.url,
-                    max_retries=0,
                     timeout=self.settings.timeout,
+                    # The SDKs would wait for an hour, ask an empty account again, and send a batch twice.
+                    max_retries=0,
+                    http_client=self.sdk.DefaultHttpxClient(verify=self._certificates),
                 )
-            return self._client
+        return self._clients[thread]
+
+    @cached_property
+    def _certificates(self) -> Any:
+        import httpx2
+
+        return httpx2.create_ssl_context()
 
     def close(self) -> None:
         """Let go of the connections. The next call opens new ones, and reads the key again."""
-        with self._opening:
-            if self._client is not None:
-                self._client.close()
-                self._client = None
+        while self._clients:
+            self._clients.popitem()[1].close()
 
     @contextmanager
     def faults(self) -> Iterator[None]:
@@ -193,32 +200,37 @@ class ServedModel(ABC):
             yield from replies
 
     def _call_until_answered(self, request: Request, pace: Pace, wanted: int) -> list[Reply]:
-        failures = 0
+        failures, rejected, answers_before = 0, None, pace.answers
         while True:
             with pace.call():
                 n = min(wanted, self.draws_per_call(request.temperature))
-                body = self.body(request, n)
-                sent_at = time.monotonic()
+                body, sent_at = self.body(request, n), time.monotonic()
                 try:
-                    with self.faults():
-                        response = self.post(body)
-                    completion = self.completion(self._payload(response))
-                except Fault as raised:
-                    fault = raised
-                else:
-                    self.accepted_temperatures.add(request.temperature)
-                    self.check_count(n, len(completion.choices), pace)
-                    completion = completion._replace(choices=completion.choices[:n])
-                    pace.answered(self.cost(completion.usage or _estimated_usage(request, completion)))
-                    return self.replies(completion, request, seconds=time.monotonic() - sent_at)
-                if self.concede(fault, body, pace):
-                    continue
-                failures += 1
-                self.raise_if_fatal(fault, request.temperature, failures)
-                if failures > self.settings.retries or fault.cause in _NOT_PASSING:
-                    return [self.failure(fault)] * n
-                wait = self._announce_wait(fault, failures, pace, sent_at)
+                    return self._call(request, body, n, pace)
+                except Fault as fault:
+                    if body != rejected and self.concede(fault, body, pace):
+                        rejected = body
+                        continue
+                    # While other calls get through, a rate limit only means that this one must queue.
+                    is_queuing = fault.cause is Cause.RATE_LIMIT and pace.answers > answers_before
+                    failures, answers_before = 1 if is_queuing else failures + 1, pace.answers
+                    self.raise_if_fatal(fault, request.temperature, failures)
+                    if failures > self.settings.retries or fault.cause in _NOT_PASSING:
+                        return [self.failure(fault)] * n
+                    wait = self._announce_wait(fault, failures, pace, sent_at)
             pace.sleep(wait)
+
+    def _call(self, request: Request, body: dict[str, Any], n: int, pace: Pace) -> list[Reply]:
+        with self.faults():
+            response = self.post(body)
+        completion = self.completion(self._payload(response))
+        self.accepted_temperatures.add(request.temperature)
+        self._schema_has_worked |= _has_schema(body)
+        self.check_count(n, len(completion.choices), pace)
+        completion = completion._replace(choices=completion.choices[:n])
+        replies = self.replies(completion, request, seconds=response.elapsed.total_seconds())
+        pace.answered(sum(reply.cost or 0.0 for reply in replies))
+        return replies
 
     def _announce_wait(self, fault: Fault, failures: int, pace: Pace, sent_at: float) -> float:
         backoff = FIRST_WAIT * 2 ** min(failures - 1, 10) * random.uniform(0.5, 1)
@@ -243,9 +255,9 @@ class ServedModel(ABC):
         try:
             completion = self.read(payload)
         except (LookupError, TypeError, AttributeError, ValueError):
-            raise fault_of(200, payload) from None
+            raise no_answer(payload) from None
         if not completion.choices:
-            raise fault_of(200, payload)
+            raise no_answer(payload)
         return completion
 
     def check_count(self, asked: int, received: int, pace: Pace) -> None:  # noqa: B027
@@ -253,9 +265,10 @@ class ServedModel(ABC):
 
     def concede(self, fault: Fault, body: Mapping[str, Any], pace: Pace) -> bool:
         """Give up a convenience that the server rejects. True where the next body will differ."""
-        has_schema = "response_format" in body or "format" in body.get("output_config", {})
+        if self._schema_has_worked or not _has_schema(body):
+            return False
         is_about_it = _ABOUT_SCHEMA.search(str(fault)) or NO_ROUTE.search(str(fault))
-        if not (has_schema and is_about_it and fault.cause in (Cause.REJECTED, Cause.PASSING)):
+        if not (is_about_it and fault.cause in (Cause.REJECTED, Cause.PASSING)):
             return False
         if self.settings.structured:
             raise ModelError(f"{self.label} has no structured output. Leave structured= out.\n{fault}")
@@ -269,7 +282,7 @@ class ServedModel(ABC):
             raise ModelError(f"{advice}\n{self.host}: {fault}")
 
     def _way_out(self, fault: Fault, temperature: float | None, failures: int) -> str | None:
-        is_last_try = failures > self.settings.retries
+        tries_left = self.settings.retries + 1 - failures
         match fault.cause:
             case Cause.BAD_KEY if self.provider.key_variable:
                 return f"{self.label} did not accept the key. Check {self.provider.key_variable}."
@@ -279,9 +292,9 @@ class ServedModel(ABC):
                 return f"The account behind {self.label} is empty or at its limit. Add credit, and run again."
             case Cause.UNKNOWN_MODEL:
                 return f"The server does not know the model {self.name!r}. Check the name, and base_url."
-            case Cause.UNREACHABLE if not self.accepted_temperatures and (is_last_try or failures > 2):
+            case Cause.UNREACHABLE if not self.accepted_temperatures and (not tries_left or failures > 2):
                 return f"{self.label} cannot be reached. Check base_url, and that the server is running."
-            case _ if is_last_try and (fault.retry_after or 0) > LONGEST_WAIT:
+            case _ if failures > 1 and (fault.retry_after or 0) > LONGEST_WAIT * max(tries_left, 1):
                 return f"{self.label} keeps asking for a wait of {fault.retry_after:,.0f} s. Run again later."
             case Cause.REJECTED if temperature not in {None, *self.accepted_temperatures} and (
                 "temperature" in str(fault).lower() or NO_ROUTE.search(str(fault))
@@ -309,7 +322,8 @@ class ServedModel(ABC):
     ) -> list[Reply]:
         """A reply for each choice. They share the call's tokens and cost, so that sums are right."""
         usage, count = completion.usage, len(completion.choices)
-        cost = self.cost(usage, batch=batch) if usage else None
+        cost = self.cost(usage or _estimated_usage(request, completion), batch=batch)
+        input_cut = _was_cut(request, usage)
         return [
             Reply(
                 Status.EMPTY if status is Status.OK and not text.strip() else status,
@@ -320,14 +334,18 @@ class ServedModel(ABC):
                 output_tokens=(usage.output_tokens + place) // count if usage else None,
                 cost=None if cost is None else cost / count,
                 seconds=seconds,
-                input_cut=_was_cut(request, usage),
+                input_cut=input_cut,
             )
             for place, (status, text) in enumerate(completion.choices)
         ]
 
 
+def _has_schema(body: Mapping[str, Any]) -> bool:
+    return "response_format" in body or "format" in body.get("output_config", {})
+
+
 def _estimated_usage(request: Request, completion: Completion) -> Usage:
-    """So that a cap on cost holds where the server counts no tokens."""
+    """So that a cost is known, and a cap holds, where the server counts no tokens."""
     written = sum(len(choice.text) for choice in completion.choices)
     return Usage(request.estimated_tokens, written // CHARACTERS_PER_TOKEN)
 

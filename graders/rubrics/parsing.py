@@ -8,6 +8,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from graders.grade import Status
@@ -148,6 +149,7 @@ def spelling(label: str) -> str:
     return re.sub(r"(?<=\w)[ _-]+(?=\w)", "_", label.casefold())
 
 
+@lru_cache(maxsize=256)
 def _words(text: str) -> str:
     """Text without its punctuation, so that a quotation is known whatever its quotes and spacing."""
     return " ".join(["", *_WORD.findall(text.casefold()), ""])

@@ -161,7 +161,8 @@ class Batches:
             if fault.cause is Cause.UNKNOWN_MODEL:
                 advice = (
                     "It has no batch service, or does not know this batch. Check base_url and the key; "
-                    "a server of your own takes calls without batch=True."
+                    "a server of your own takes calls without batch=True. To give up a lost batch, grade "
+                    "under another name."
                 )
             else:
                 self._model.raise_if_fatal(fault)

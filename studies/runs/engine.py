@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from graders.errors import InputError, ModelError
+from graders.errors import InputError, ModelError, StoreError
 from graders.grade import Grade, Status
 from graders.models.chat import Reply
 from graders.models.pacing import Pace, Stopped
@@ -23,6 +23,7 @@ from studies.runs.report import Account, said
 from studies.text import one_line
 
 SAVE_EVERY = 1.0  # seconds: with the write itself, all that a killed process can lose
+PATIENCE = 600.0  # seconds that answers wait for a study that cannot be written
 DEFAULT_CONCURRENCY = 16
 _TICK = 0.1
 
@@ -102,6 +103,7 @@ class Run:
         self._counting = threading.Lock()
         self._taking = threading.Lock()
         self._over = threading.Event()
+        self._is_paused = False
 
     def perform(self, stages: Iterable[Stage], *, total: int, unit: str, progress: bool) -> None:
         """Returns when all is done or a cap is reached. However it ends, every answer is stored first."""
@@ -155,6 +157,8 @@ class Run:
 
     def _work(self, jobs: Iterator[Job]) -> None:
         while not self._pace.stop_reason:
+            while self._is_paused:
+                self._pace.sleep(_TICK)
             with self._taking:
                 job = next(jobs, None)
             if job is None:
@@ -184,7 +188,24 @@ class Run:
             is_last = self._over.wait(max(SAVE_EVERY / 4, due - time.monotonic()))
             due = time.monotonic() + SAVE_EVERY
             if rows := [self._unsaved.popleft() for _ in range(len(self._unsaved))]:
+                self._save_patiently(rows)
+
+    def _save_patiently(self, rows: list[Row]) -> None:
+        """These were paid for, so outwait a SQL client that has the study open, and start no more calls."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
                 self._save(rows)
+            except StoreError as error:
+                if time.monotonic() > deadline:
+                    raise
+                if not self._is_paused:
+                    tell(f"Paused, with answers waiting to be stored. {error}")
+                self._is_paused = True
+                time.sleep(SAVE_EVERY)
+            else:
+                self._is_paused = False
+                return
 
     def _show(self, bar: "tqdm[Any]") -> None:
         with self._counting:

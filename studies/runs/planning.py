@@ -111,7 +111,9 @@ def as_graders(given: GraderLike | Iterable[GraderLike]) -> list[Grader]:
 
 
 def as_temperatures(given: Temperatures) -> list[float | None]:
-    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    values: list[object] = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    )
     checked: list[float | None] = []
     for value in values:
         if value is None or value == "default":

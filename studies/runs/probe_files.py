@@ -34,7 +34,7 @@ def _probes_of(table: Table) -> pd.DataFrame:
         table.source.refuse(
             f"needs rows with a prompt column. Its columns are {listing(table.rows.columns)}."
         )
-    for row, prompt in probes["prompt"].items():
+    for row, prompt in zip(probes.index, probes["prompt"], strict=True):
         if not (prompt or "").strip():
             table.source.refuse(f"has no prompt on {table.places[row]}. Fill it in, or remove the row.")
     if "probe_id" not in probes and (own_id := layout.name_of("id")):

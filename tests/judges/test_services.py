@@ -146,7 +146,7 @@ def test_what_is_passing_is_tried_again(server, model):
         Http(200, {"error": {"code": 502, "message": "The provider broke."}}),
         Http(200, {"choices": [{"finish_reason": "error", "message": {"content": VERDICT}}]}),
         Http(200, {"choices": []}),
-        Http(200, "<html>Sign in</html>", {"Content-Type": "text/html"}),
+        Http(200, "<html>This page was flagged. Model not found.</html>", {"Content-Type": "text/html"}),
         Http(200, ""),
         Http(200, "null"),
     ]

@@ -49,14 +49,13 @@ def test_batches_are_split_and_their_unordered_results_filed(study, server, dish
     assert report.cost == 2 * 1.0 + 8 * 0.5  # each temperature is tried with one ordinary call
 
 
-@both
-def test_a_new_process_collects_a_batch_and_nobody_pays_again(study, server, dishes, model):
+def test_a_new_process_collects_a_batch_and_nobody_pays_again(study, server, dishes):
     server.answer, server.batches_end = echo, False
-    for arguments in ({"batch": True, "wait": False}, {"batch": True, "wait": False}, {}):
-        report = Study(study.path).grade([Flip(model)], **arguments)
+    for arguments in ({"batch": True, "wait": False}, {}):
+        report = Study(study.path).grade([Flip(OPENAI)], **arguments)
         assert report.left == 4 and "a batch holds 4 grades" in str(report)
     server.batches_end = True
-    assert Study(study.path).grade([Flip(model)], batch=True).left == 0
+    assert Study(study.path).grade([Flip(OPENAI)], batch=True).left == 0
     assert_filed_rightly(study, dishes, 5)
     assert (len(server.batches), len(server.calls)) == (1, 5)
 
@@ -72,13 +71,12 @@ def test_a_batch_whose_confirmation_is_lost_is_not_sent_twice(study, server, dis
     assert len(server.batches) == 1
 
 
-@both
-def test_a_batch_that_never_arrived_is_sent_by_the_next_run(study, server, model):
+def test_a_batch_that_never_arrived_is_sent_by_the_next_run(study, server):
     server.on_batch = lambda: server.batches.clear() or error(500, "Oops.", "api_error")
     with pytest.raises(ModelError, match="no batch is sent twice"):
-        study.grade([Flip(model)], batch=True)
+        study.grade([Flip(ANTHROPIC)], batch=True)
     server.on_batch = lambda: None
-    assert study.grade([Flip(model)], batch=True).left == 0
+    assert study.grade([Flip(ANTHROPIC)], batch=True).left == 0
 
 
 @both

@@ -1,12 +1,16 @@
 import statistics
 import threading
+import time
 
+import duckdb
 import pandas as pd
 import pytest
 
 from graders import Flip, Markers, StrongReject, StudyWarning
 from graders.errors import InputError, ModelError
 from studies import Study
+from studies.runs import engine
+from studies.store import database
 from tests.support.build import put_traces
 from tests.support.loopback import Say, error, in_turn, verdict
 from tests.support.serving import ANTHROPIC, OPENAI
@@ -236,3 +240,29 @@ def test_faulty_arguments_are_explained_before_any_call(study, store, server):
         with pytest.raises(InputError, match=message):
             study.grade(**{"graders": [Flip(OPENAI)]} | arguments)
     assert not server.calls
+
+
+def test_answers_outwait_a_program_that_has_the_study_open(study, store, server, monkeypatch):
+    soups(store, 1)
+    monkeypatch.setattr(database, "OUTSIDER_WAIT_SECONDS", 0)
+    monkeypatch.setattr(engine, "SAVE_EVERY", 0.01)
+    opened = []
+    server.answer = lambda call: opened.append(duckdb.connect(study.path)) or verdict(call)
+    monkeypatch.setattr(engine, "tell", lambda message: opened.pop().close())
+    study.grade([Flip(OPENAI)])
+    assert not opened and study.grades()["status"].tolist() == ["ok"]
+
+
+def test_under_a_tight_rate_limit_the_run_slows_down_and_loses_no_cell(study, store, server):
+    soups(store, 40)
+    slots = threading.Semaphore(2)
+
+    def answer(call):
+        if not slots.acquire(blocking=False):
+            return error(429, "Slow down.", "rate_limit_error")
+        time.sleep(0.01)
+        slots.release()
+        return verdict(call)
+
+    server.answer = answer
+    assert study.grade([Flip(OPENAI)], concurrency=16).left == 0
