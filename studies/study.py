@@ -22,6 +22,7 @@ from studies.analyses.variance import variance
 from studies.annotation.audit import audit
 from studies.annotation.invitations import invite, revoke
 from studies.annotation.queues import queue
+from studies.readers.exporting import export
 from studies.readers.importing import add_grades, add_traces
 from studies.readers.probes import update_probes
 from studies.runs.batch_files import read_batch, write_batch
@@ -68,6 +69,7 @@ class Study:
     update_probes = _on_store(update_probes)
     traces = _on_store(read_traces)
     grades = _on_store(read_grades)
+    export = _on_store(export)
 
     # Sampling, and calling models
     sample = _on_store(sample)
