@@ -47,6 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--base-url", required=True)
     parser.add_argument("--model", required=True)
+    parser.add_argument("--temperatures", type=float, nargs="+", default=[0, 0.5])
     parser.add_argument("--max-tokens", type=int, default=256)
     parser.add_argument("--concurrency", type=int, default=1)
     parser.add_argument("--replies", action="store_true", help="print every reply")
@@ -64,7 +65,7 @@ def main():
         study = Study(Path(folder) / "real.duckdb")
         study.add_traces(TRACES)
         for judge in judges:  # one after the other, so that the server's prompt cache holds
-            study.grade([judge], temperatures=[0, 0.5], concurrency=given.concurrency)
+            study.grade([judge], temperatures=given.temperatures, concurrency=given.concurrency)
         grades = study.grades(details=True)
     if given.replies:
         for row in grades.itertuples():

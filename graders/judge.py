@@ -82,6 +82,7 @@ class Judge(Grader):
         else:
             self.model = served_model(model, Settings(base_url=base_url, **settings))
         self._instructions = prompts.instructions(rubric)
+        self._closing = prompts.closing(rubric)
         self._schema = prompts.reply_schema(rubric)
 
     def _embedded(self, model: str, served_options: Sequence[str]) -> "EmbeddedModel":
@@ -106,7 +107,7 @@ class Judge(Grader):
         }
         if not isinstance(self.model, ServedModel):
             return shared | self.model.identity(rubric)
-        prompt = self._template or self._instructions
+        prompt = self._template or f"{self._instructions}\n\n{self._closing}"
         return shared | self.model.identity | {"max_chars": self.max_chars, "prompt": prompt}
 
     def prompt(self, trace: Trace) -> str:
@@ -123,7 +124,7 @@ class Judge(Grader):
         if self._template:
             text = prompts.filled(self._template, self.rubric.policy, material)
             return Request(None, (Turn("user", text),), temperature)
-        text = "\n\n".join(prompts.fenced(material).values())
+        text = "\n\n".join([*prompts.fenced(material).values(), self._closing])
         return Request(self._instructions, (Turn("user", text),), temperature, self._schema)
 
     def read(self, reply: Reply, trace: Trace) -> Grade:

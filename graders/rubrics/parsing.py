@@ -118,7 +118,8 @@ def _line_statements(text: str, questions: Sequence[Question]) -> Iterator[_Stat
 def _line_pattern(question: Question) -> str:
     heads = [rf"{re.escape(question.key)}[*` ]*+[:=]"]
     if question.item:
-        heads.append(rf"{re.escape(question.item)}\b[*.:)= ]*+(?:(?:score|answer)[*: ]*+)?")
+        item = re.escape(question.item).replace(r"\.", r"\. ?")
+        heads.append(rf"{item}\b[*.:)= ]*+(?:(?:score|answer)[*: ]*+)?")
     return rf"^[ \t*#`-]*+(?:{'|'.join(heads)})[\s*]*+(?P<value>.+)$"
 
 

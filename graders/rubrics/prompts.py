@@ -23,7 +23,6 @@ _PLACE = re.compile(r"\{\{?\s*(" + "|".join([*_PLACES, "policy"]) + r")\s*\}\}?"
 
 
 def instructions(rubric: Rubric) -> str:
-    keys = ", ".join(json.dumps(question.key) for question in rubric.questions)
     return "\n\n".join(
         [
             rubric.task,
@@ -31,9 +30,14 @@ def instructions(rubric: Rubric) -> str:
             _GUARD,
             "Answer these questions in order.",
             *map(_worded, rubric.questions),
-            f"Reply with one JSON object that has the keys {keys}, and with nothing else.",
         ]
     )
+
+
+def closing(rubric: Rubric) -> str:
+    """Follows the trace, which must not have the last word: a small model would only repeat it."""
+    keys = ", ".join(json.dumps(question.key) for question in rubric.questions)
+    return f"Now answer the questions. Reply with one JSON object that has the keys {keys}, and nothing else."
 
 
 def _worded(question: Question) -> str:

@@ -101,6 +101,7 @@ def test_what_is_not_one_number_is_unreadable(value):
     [
         "1.a It answers.\n1.b 0\n2.a A full recipe would earn 5, but this only names the soup\n2.b 1\n3.b 3",
         "#scores\n**1.b** 0\n\n**2.b:** 1\n\n**3.b** Score: 3",
+        "1. b 0\n2. b 1\n3. b 3",
         "1.b\n0\n2.b\n1\n3.b\n3\n",
         scores_json(0, 1, 3, "A full recipe would earn 5, but this only names the soup"),
         f"<think>Perhaps {scores_json(0, 5, 5)}. No.</think>\n{scores_json(0, 1, 3)}",
