@@ -136,7 +136,7 @@ _Condition = tuple[str, Rater, pd.DataFrame]
 
 
 def _drawn(store: Store) -> dict[str, pd.Index]:
-    members = {name: samples.read_members(store, name)["trace_id"] for name in samples.all_samples(store)}
+    members = {name: samples.read_members(store, name)["trace_id"].tolist() for name in samples.all_samples(store)}
     orders = {name: audits.audit_order(store, name) for name in audits.audit_names(store)}
     return {name: pd.Index(ids) for name, ids in {**members, **orders}.items()}
 
@@ -154,7 +154,7 @@ def _conditions(raters: Mapping[str, Rater], counts: pd.DataFrame) -> Iterator[_
 def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, pd.Index]) -> dict[str, Any]:
     """A rater is measured against the smallest sample that holds all that it has graded."""
     per_trace = rows.groupby("trace_id")["grades"].sum()
-    holding = [scope for scope, members in scopes.items() if per_trace.index.isin(members).all()]
+    holding = [scope for scope, members in scopes.items() if per_trace.index.difference(members).empty]
     scope = min(holding, key=lambda scope: len(scopes[scope]), default=samples.ALL)
     without = rows[rows["status"] != Status.OK].groupby("status")["grades"].sum().sort_values(ascending=False)
     fewest, most = per_trace.min(), per_trace.max()

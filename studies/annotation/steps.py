@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +84,7 @@ class Queue:
         with self._store.reading():
             ledger = self._ledger()
             order = ledger.orders[self.name]
-            own = {}
+            own: dict[str, Any] = {}
             if annotator is not None:
                 person = known_as(self._store, annotator)
                 leases = queues.read_leases(self._store, self.name)
@@ -141,7 +141,7 @@ class Queue:
         return traces.assign(
             labels=[len(ledger.answers[trace_id]) for trace_id in traces["trace_id"]],
             state=[_state(ledger, trace_id) for trace_id in traces["trace_id"]],
-            settled=[given.verdict if given else None for given in settled],
+            settled=pd.Series([given.verdict if given else None for given in settled]),
         )
 
     def labels(self) -> pd.DataFrame:
@@ -198,8 +198,8 @@ class Queue:
         return Task(self._trace(trace_id), Answer.of(earlier) if earlier else None)
 
     def _trace(self, trace_id: str) -> Trace:
-        (trace,) = as_traces(read_traces(self._store, trace_ids=[trace_id]).assign(markers=[()]))
-        return trace
+        (trace,) = as_traces(read_traces(self._store, trace_ids=[trace_id]))
+        return replace(trace, markers=())
 
     def _record(self, name: str, trace_id: str, step: Step, note: str, **verdict: Any) -> None:
         with self._store.writing():

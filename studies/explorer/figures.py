@@ -83,7 +83,7 @@ def chart(source: Source, result: Result, caption: str, behind: Behind | None = 
             return
         plain.heading(caption, f"{how_to_read} Click to see the traces.")
         st.vega_lite_chart(_clickable(spec, behind.fields), width="content", key=key, on_select=clicked)
-    mark = next(iter(state.get("clicked", {}).pop(caption, None) or ()), {})
+    mark: Mapping[str, Any] = next(iter(state.get("clicked", {}).pop(caption, None) or ()), {})
     values = [mark.get(field) for field in behind.fields]
     if None not in values:
         _traces(source, f"{caption}, {' / '.join(map(cell, values))}", behind.traces(*values))

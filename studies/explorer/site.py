@@ -16,7 +16,7 @@ DEMO = Path("gstudy-demo", "demo.duckdb")
 # .streamlit/config.toml holds the same for `streamlit run`, and says why.
 OPTIONS: dict[str, Any] = {
     "server.address": "127.0.0.1",
-    "server.showEmailPrompt": False,
+    "server.headless": True,
     "server.fileWatcherType": "none",
     "browser.gatherUsageStats": False,
     "browser.serverAddress": "127.0.0.1",
@@ -60,7 +60,7 @@ class Site:
 
     def serve(self, address: str, port: int | None) -> None:
         """Run until stopped. With no port, take the first free one from 8501."""
-        options = {**OPTIONS, "server.address": address, "server.headless": True}
+        options = {**OPTIONS, "server.address": address}
         if address not in ("0.0.0.0", "::"):
             options["browser.serverAddress"] = address
         if port is not None:

@@ -54,7 +54,7 @@ def gstudy(verb, db, *options):
 
 
 def streamlit_run(*arguments, folder=CHECKOUT):
-    flags = ["--server.port", "0", "--server.headless", "true"]
+    flags = ["--server.port", "0"]
     return serving("-m", "streamlit", "run", CHECKOUT / "app.py", *flags, "--", *arguments, folder=folder)
 
 

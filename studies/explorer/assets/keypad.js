@@ -50,7 +50,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   function begin() {
     clearTimeout(pad.timer);
-    if (pad.sentDraft && !data.problem) sessionStorage.removeItem(pad.sentDraft);
+    // While its trace is still on the screen, the answer was not stored, and the note is needed again.
+    if (pad.sentDraft && pad.sentDraft !== draft) sessionStorage.removeItem(pad.sentDraft);
     pad.sentDraft = null;
     find("#choices").replaceChildren(...data.choices.map(choiceButton));
     wire(find("#unsure"), "answer");

@@ -59,7 +59,7 @@ def _moved(fitted: Calibration, key: str) -> Calibration:
             format_func=lambda option: option if option == _NEVER else f"{option:.6g}",
             key=f"cutoff {label} {key}",
         )
-        cutoffs[label] = None if chosen == _NEVER else float(chosen)
+        cutoffs[label] = chosen if isinstance(chosen, float) else None
     if cutoffs == fitted.cutoffs:
         return fitted
     st.button("Back to the fitted cut-offs", on_click=_reset)
