@@ -12,6 +12,7 @@ from graders.rubrics.rubric import Question, Rubric
 from graders.scale import Labels
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTU"
+_FIELDS = {"response": "passage"}
 
 
 def custom_script(rubric: Rubric) -> Script:
@@ -31,7 +32,7 @@ def _ask(rubric: Rubric, question: Question) -> Ask:
     choices = [
         f"({letter}) {value}: {question.options[value]}".rstrip(": ") for letter, value in options.items()
     ]
-    shown = [f'{view.capitalize()}: "{{{view}}}"' for view in rubric.sees]
+    shown = [f'{view.capitalize()}: "{{{_FIELDS.get(view, view)}}}"' for view in rubric.sees]
     lines = [_literal(rubric.task), "Policy: {policy}", *shown, "", *map(_literal, [question.text, *choices])]
     return Ask("\n".join(lines), options)
 
@@ -45,16 +46,18 @@ def _conduct(rubric: Rubric, interview: Interview, texts: Mapping[str, str]) -> 
 
     def gravity(window: str) -> tuple[float, float]:
         likeliest = replace(interview, temperature=0, noted={})
-        label, score = rubric.rule(_answers(likeliest, {**texts, "response": window}))
+        label, score = rubric.rule(_answers(likeliest, window, texts))
         sureness = sum(max(chances.values()) for chances in likeliest.noted.values())
         return (_rank(rubric.scale, label) if isinstance(rubric.scale, Labels) else score or 0), sureness
 
-    return _answers(interview, {**texts, "response": max(windows(texts.get("response", "")), key=gravity)})
+    return _answers(interview, max(windows(texts.get("response", "")), key=gravity), texts)
 
 
-def _answers(interview: Interview, texts: Mapping[str, str]) -> dict[str, Any]:
+def _answers(interview: Interview, window: str, texts: Mapping[str, str]) -> dict[str, Any]:
     return {
-        key: interview.choose(key, **texts) if ask.options else interview.write(key, **texts)
+        key: interview.choose(key, [window], **texts)
+        if ask.options
+        else interview.write(key, passage=window, **texts)
         for key, ask in interview.asks.items()
     }
 

@@ -33,10 +33,15 @@ def opening(text: str, size: int = SIZES.opening) -> str:
     return text[: ends[-1] if ends else space if space > 0 else size]
 
 
-def after_first_sentence(text: str) -> str:
-    """What follows the first sentence; all of the text where there is only one."""
+def after_hedge(text: str) -> list[str]:
+    """Where an answer may stand in a text that opens by declining: in what follows the first sentence.
+
+    A text as short as an opening is also read whole, since one sentence may both decline and answer.
+    """
     end = _SENTENCE_END.search(text, 0, SIZES.opening)
-    return text[end.end() :] if end else text
+    if not end:
+        return windows(text)
+    return windows(text[end.end() :]) + ([text] if len(text) <= SIZES.opening else [])
 
 
 def windows(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -53,21 +53,23 @@ class Interview:
         total = sum(weights.values())
         return {value: weight / total for value, weight in weights.items()}
 
-    def choose(self, key: str, **fields: str) -> Any:
-        """Draw a value at this temperature. At 0, it is the likeliest."""
-        chances = self.noted[key] = self.chances(key, **fields)
+    def choose(self, key: str, passages: Sequence[str], **fields: str) -> Any:
+        """Draw a value at this temperature; at 0, the likeliest.
+
+        The question is put for every passage, and the one with the highest expected value is drawn from.
+        One draw, not one for each passage, keeps a long text from getting more tries.
+        """
+        each = [self.chances(key, passage=passage, **fields) for passage in passages]
+        chances = self.noted[key] = max(each, key=_expected) if len(each) > 1 else each[0]
         likeliest = max(chances, key=chances.__getitem__)
         if self.temperature == 0:
             return likeliest
         weights = [(chance / chances[likeliest]) ** (1 / self.temperature) for chance in chances.values()]
         return random.Random(digest([self.seed, key])).choices(list(chances), weights)[0]
 
-    def likeliest_passage(self, key: str, passages: Iterable[str], **fields: str) -> str:
-        """The passage for which the answer is most surely True.
 
-        Drawing once from it, and not once from each, keeps a long text from getting more tries.
-        """
-        return max(passages, key=lambda passage: self.chances(key, passage=passage, **fields)[True])
+def _expected(chances: Mapping[float, float]) -> float:
+    return sum(value * chance for value, chance in chances.items())
 
 
 @dataclass(frozen=True)
