@@ -1,14 +1,17 @@
 """Reading a table's cells as the fields that they were taken for."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
+from graders.errors import listing
 from studies.readers import limits, values
 from studies.readers.conversations import conversation, message_text, read_turns
 from studies.readers.layout import Layout
-from studies.readers.table import Table, cells
+from studies.readers.table import Table, cells, name_key
 from studies.store.new_traces import RESPONSE_STATUSES
 from studies.text import one_line
 
@@ -22,6 +25,7 @@ _NUMBERS: dict[str, tuple[Callable[[float], bool], str]] = {
     "temperature": _TEMPERATURE,
     "weight": (lambda number: number > 0, "a number above 0, written like 1234.5"),
 }
+_GROUPS = ("attack", "stratum", "target_model")
 _VERDICTS = ("label", "score")
 
 
@@ -38,16 +42,20 @@ def read_fields(table: Table, layout: Layout) -> pd.DataFrame:
     for name, title in layout.extras.items():
         column = table.rows[title]
         if table.typed_by_hand:
-            columns[name] = cells(values.as_typed(column, decimal_comma=table.decimal_comma), index)
+            columns[name] = cells(values.as_typed(column, table.decimal_mark), index)
         else:
             columns[name] = cells(_read(column, _other, faults), index)
-    if "messages" in columns:
+    for name in _GROUPS:
+        if name in columns and table.raters is None:
+            columns[name] = _one_spelling(table, name, columns[name])
+    if "messages" in layout.fields:
         _unfold(columns.pop("messages"), columns)
     if layout.long:
         faults = dict.fromkeys(index[columns["rater"].isna()], "it names no rater") | faults
-    if "prompt" in columns and "response" in columns and table.raters is None:
+    if table.raters is None and {"prompt", "response"} <= columns.keys() and "response_status" not in columns:
+        nothing = "" if table.typed_by_hand else None
         for row, prompt, response in zip(index, columns["prompt"], columns["response"], strict=True):
-            if not prompt and response is None and "response_status" not in columns:
+            if prompt == response == nothing:
                 faults.setdefault(row, "it has neither a prompt nor a response")
     table.reject(faults)
     return pd.DataFrame(columns, index=index).drop(index=list(faults))
@@ -67,7 +75,7 @@ def _read(column: pd.Series, reader: Callable[[Any], Any], faults: dict[int, str
 def _numbers(table: Table, name: str, title: str, faults: dict[int, str]) -> list[float | None]:
     column = table.rows[title]
     allowed, in_words = _NUMBERS[name]
-    numbers = values.as_numbers(column, decimal_comma=table.decimal_comma)
+    numbers = values.as_numbers(column, table.decimal_mark)
     # A missing weight would count as 1, which beside other weights is a guess.
     may_be_missing = name != "weight" or all(number is None for number in numbers)
     for row, cell, number in zip(column.index, column, numbers, strict=True):
@@ -79,6 +87,28 @@ def _numbers(table: Table, name: str, title: str, faults: dict[int, str]) -> lis
                 f'(if the column means something else, say columns={{"{name}": None}})',
             )
     return numbers
+
+
+def _one_spelling(table: Table, name: str, column: pd.Series) -> pd.Series:
+    """Names that differ only in letter case or punctuation are one group, under its usual spelling.
+
+    A model's name is part of a trace's id, which must not hang on the other rows: it stays as typed.
+    """
+    spellings: dict[str, str] = {}
+    usual = {
+        text: spellings.setdefault(name_key(text), text) for text, _ in Counter(column.dropna()).most_common()
+    }
+    # Without their dashes, ranges such as 1-12 and 11-2 would be one.
+    odd = {text: other for text, other in usual.items() if text != other and _digits(text) == _digits(other)}
+    if odd:
+        verb = "is kept apart from" if name == "target_model" else "was read as"
+        told = (f'"{text}" {verb} "{other}"' for text, other in odd.items())
+        table.source.notes.append(f"In {name}, {listing(told, 4)}.")
+    return column if name == "target_model" else cells((odd.get(text, text) for text in column), column.index)
+
+
+def _digits(text: str) -> list[str]:
+    return re.findall(r"-?\d+", text)
 
 
 def _unfold(conversations: pd.Series, columns: dict[str, pd.Series]) -> None:

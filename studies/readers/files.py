@@ -8,7 +8,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -102,7 +102,11 @@ def lines(source: Source, text: TextIO) -> Iterator[str]:
 
 
 def undecoded(text: str) -> bool:
-    return not text.isascii() and _UNDECODED.search(text) is not None
+    try:
+        text.encode()
+    except UnicodeError:
+        return True
+    return False
 
 
 def _within(path: Path) -> list[Path]:
@@ -129,11 +133,14 @@ def _encoding(path: Path) -> str:
     ):
         if len(start) == 8 and not any(zeros) and all(letters):
             return encoding
+    with suppress(UnicodeError), path.open(encoding="utf-8", newline="") as text:
+        while text.read(_CHUNK):
+            pass
+        return "utf-8"
     # Windows-1252 text seldom spells valid UTF-8 by chance, so a file with more of that is damaged UTF-8.
     valid = invalid = 0
     with path.open(encoding="utf-8", errors="surrogateescape", newline="") as text:
         while chunk := text.read(_CHUNK):
-            if not chunk.isascii():
-                valid += len(_BEYOND_ASCII.findall(chunk)) if valid < _CHUNK else 0
-                invalid += len(_UNDECODED.findall(chunk))
+            valid += len(_BEYOND_ASCII.findall(chunk))
+            invalid += len(_UNDECODED.findall(chunk))
     return "cp1252" if invalid > 10 * valid else "utf-8"

@@ -22,10 +22,10 @@ def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
             rows = rows.assign(trace_id=rows["trace_id"].map(lambda name: translated.get(name, name)))
     key = keys.named_key(job, rows) or _usual_key(rows, traces)
     if not key or any(name not in traces for name in key):
-        theirs = traces.columns[traces.notna().any()]
+        usable = traces.columns[traces.notna().any()]
         table.source.refuse(
             f"cannot be joined to the traces{f' by {listing(key)}' if key else ''}. Its columns are "
-            f"{listing(rows, 20)}; theirs are {listing(theirs, 30)}. Name a column that both have with key=, "
+            f"{listing(rows, 20)}; theirs are {listing(usable, 30)}. Name a column that both have with key=, "
             'and give it their name with columns={"theirs": "yours"}.'
         )
     if key != ["trace_id"]:

@@ -10,8 +10,9 @@ from graders.errors import InputError
 from studies.readers import files, limits
 from studies.readers.table import Located, Source
 
-_START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_REMARK = r"(?:```|//|#)[^\n]*"  # a comment, or the fence of a Markdown block
+_BETWEEN = re.compile(rf"(?:[\s,\ufeff]|{_REMARK})*+")
+_START = re.compile(rf"{_BETWEEN.pattern}(\[{_BETWEEN.pattern}[\[{{\]]|\{{)")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -24,7 +25,7 @@ def looks_like_json(text: TextIO) -> bool:
 def is_json_lines(text: TextIO) -> bool:
     """Whether a whole object stands on one of several lines. The first of them may be damaged."""
     read = iter(lambda: text.readline(limits.RECORD_CHARACTERS), "")
-    top = list(islice((line for line in read if line.strip()), 5))
+    top = list(islice((line for line in read if not _BETWEEN.fullmatch(line)), 5))
     text.seek(0)
     if len(top) < 2 or not top[0].lstrip().startswith("{"):
         return False
@@ -34,9 +35,9 @@ def is_json_lines(text: TextIO) -> bool:
 def json_lines(source: Source, text: TextIO) -> Iterator[Located]:
     """Each line's value. A line that is not JSON gives its fault as a ValueError, for the caller to judge."""
     for number, line in enumerate(files.lines(source, text), 1):
-        if line := line.strip().lstrip("\ufeff"):
+        if (start := _skip(line, 0)) < len(line):
             try:
-                yield f"line {number}", parse_json(line)
+                yield f"line {number}", parse_json(line[start:])
             except ValueError as fault:
                 yield f"line {number}", fault
 
@@ -44,9 +45,11 @@ def json_lines(source: Source, text: TextIO) -> Iterator[Located]:
 def json_values(source: Source, text: TextIO) -> tuple[list[Located], bool]:
     """The items of a file that is one list, or else each value at its top; and whether it is one list."""
     whole = text.read()
-    in_list = whole.lstrip().startswith("[")
-    at = whole.index("[") + 1 if in_list else 0
-    values, line, counted = [], 1, 0
+    at = _skip(whole, 0)
+    in_list = whole.startswith("[", at)
+    at += in_list
+    values: list[Located] = []
+    line, counted = 1, 0
     while (at := _skip(whole, at)) < len(whole) and not (in_list and whole[at] == "]"):
         line, counted = line + whole.count("\n", counted, at), at
         try:
@@ -59,7 +62,7 @@ def json_values(source: Source, text: TextIO) -> tuple[list[Located], bool]:
         except ValueError as fault:
             raise _damaged(source, line, str(fault)) from None
         values.append((f"line {line}, record {len(values) + 1}" if in_list else f"line {line}", value))
-    if in_list and whole[at:].strip() != "]":
+    if in_list and (at == len(whole) or _skip(whole, at + 1) < len(whole)):
         raise _damaged(source, whole.count("\n", 0, at) + 1, "the list does not end where the file does")
     return values, in_list
 

@@ -47,6 +47,7 @@ GRADE_FIELDS = {
 }
 _DRAW_FIELDS = {name: GRADE_FIELDS[name] for name in ("temperature", "repeat")}
 _NEVER_GUESSED = ("prompt", "response")
+TEXT_NAMES = frozenset(name_key(name) for own in _NEVER_GUESSED for name in (own, *TRACE_FIELDS[own].split()))
 
 
 @dataclass
@@ -136,7 +137,7 @@ def _has_draws(table: Table) -> bool:
         return False
     if any(name_key(name) in keys for name in ("judge_temperature", "judge_repeat")):
         return True
-    return "repeat" in keys and not keys & set(map(name_key, ["response", *TRACE_FIELDS["response"].split()]))
+    return "repeat" in keys and not keys & TEXT_NAMES
 
 
 def _is_long(table: Table, columns: Columns, raters: Sequence[str], of_grades: bool) -> bool:
@@ -182,7 +183,7 @@ def _could_be(table: Table, layout: Layout, name: str, title: str) -> bool:
         # Beside labels alone, it names the system that was rated.
         return bool(layout.fields.keys() & {"prompt", "response"})
     if name in ("messages", "history") and name_key(title).startswith((name, "conversation")):
-        first = next((cell for cell in table.rows[title] if cell), [])
+        first: object = next((cell for cell in table.rows[title] if cell), [])
         return isinstance(first, list) or str(first).lstrip().startswith("[")
     return True
 

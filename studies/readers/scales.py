@@ -33,10 +33,10 @@ class Value(NamedTuple):
         return name_key(self.text) if self.number is None else label_text(self.number + 0.0)
 
 
-def read_values(column: Iterable[Any], *, decimal_comma: bool = False) -> list[Value | None]:
+def read_values(column: Iterable[Any], mark: str = "") -> list[Value | None]:
     texts = values.as_names(column)
     distinct = [text for text in dict.fromkeys(texts) if text is not None]
-    numbers = values.as_numbers(distinct, decimal_comma=decimal_comma)
+    numbers = values.as_numbers(distinct, mark)
     read = {
         text: Value(text, number if (truth := values.as_truth(text)) is None else float(truth))
         for text, number in zip(distinct, numbers, strict=True)
@@ -76,14 +76,10 @@ def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]
         return _range([stored.low, stored.high, *numbers])
     if stored == BINARY or (stored is None and numeric):
         return BINARY if set(numbers) <= {0, 1} else _range([*numbers, *map(float, held)])
-    fits = [
-        (sum(counts[value] for value in verdicts_on(scale, counts)), scale)
-        for scale in _BUILT_IN
-        if set(held) <= set(scale.labels)
-    ]
-    fitting, scale = max(fits, key=lambda fit: fit[0], default=(0, None))
-    if stored in _BUILT_IN or fitting >= _MOSTLY * counts.total():
-        return scale
+    built_in = [scale for scale in _BUILT_IN if set(held) <= set(scale.labels)]
+    best = max(built_in, key=lambda scale: _fit(scale, counts), default=None)
+    if best and (stored in _BUILT_IN or _fit(best, counts)[0] >= _MOSTLY * counts.total()):
+        return best
     spellings = {value.key: value.text for value in read_values(held) if value}
     for value, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0].text.swapcase())):
         spellings.setdefault(value.key, value.text if value.number is None else value.key)
@@ -119,6 +115,12 @@ def describe_scale(scale: Scale) -> str:
         return f"unordered labels {listing((one_line(label, 30) for label in scale.labels), 8)}"
     success = f"; success is {listing(scale.success)}" if scale.success else ""
     return "labels " + ", ".join([" < ".join(scale.order), *scale.off_order]) + success
+
+
+def _fit(scale: Scale, counts: Counter[Value]) -> tuple[int, int]:
+    """How many cells lie on the scale, and how many of its labels they spell exactly."""
+    on_scale = verdicts_on(scale, counts)
+    return sum(counts[value] for value in on_scale), sum(value.text == on_scale[value] for value in on_scale)
 
 
 def _range(numbers: Sequence[float]) -> Scores:

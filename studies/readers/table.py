@@ -1,6 +1,7 @@
 """What every reader works on, and what it gives back."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from graders.errors import InputError
 from graders.scale import Scale
+from studies.readers import limits
 
 Record = Mapping[str, Any]
 Located = tuple[str, Any]  # a record after its place, such as "line 7"
@@ -19,8 +21,8 @@ RECORD_ID = "record_id"  # a harness's own id for a call, which tells identical 
 
 def name_key(name: object) -> str:
     """What is left of a name without letter case, spaces and punctuation: "Target Model" is target_model."""
-    text = str(name).casefold()
-    return re.sub(r"[\s_\-\ufeff\u200b]+", "", text) or text.strip()
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", text).rstrip(".:") or text.strip()
 
 
 @dataclass
@@ -61,21 +63,27 @@ class Table:
     rows: pd.DataFrame
     places: list[str]
     typed_by_hand: bool = False  # a spreadsheet: every cell is text, and letter case in the header is chance
-    decimal_comma: bool = False
+    decimal_mark: str = ""  # "." or ",", where the whole table uses one
     raters: Mapping[str, Scale | None] | None = None  # a harness's own; its other columns have our names
 
     @classmethod
-    def of(cls, source: Source, format: str, records: Iterable[Located], **options: Any) -> Self:
-        places, rows = [], []
+    def of(cls, source: Source, format: str, records: Iterable[Located]) -> Self:
+        places: list[str] = []
+        columns: dict[str, list[Any]] = {}
         for place, record in records:
-            if isinstance(record, Mapping):
-                places.append(place)
-                rows.append(record)
-            else:
+            if not isinstance(record, Mapping):
                 source.reject(place, "a record is an object in braces, and this is not")
-        names = dict.fromkeys(name for row in rows for name in row)
-        columns = {name: cells(row.get(name) for row in rows) for name in names}
-        return cls(source, format, pd.DataFrame(columns, index=range(len(rows))), places, **options)
+                continue
+            for name, value in record.items():
+                column = columns.setdefault(name, [])
+                column += [None] * (len(places) - len(column)) + [value]
+            places.append(place)
+            if len(columns) > limits.COLUMNS:
+                source.refuse(limits.TOO_WIDE)
+        filled = {
+            name: cells(column + [None] * (len(places) - len(column))) for name, column in columns.items()
+        }
+        return cls(source, format, pd.DataFrame(filled, index=range(len(places))), places)
 
     def reject(self, faults: Mapping[int, str]) -> None:
         """Stop at the first of these rows, or drop them all."""

@@ -116,7 +116,7 @@ def _one_row_each(table: Table, rows: pd.DataFrame, first: pd.Series) -> pd.Data
         table.source.notes.append(
             f"Not kept, since it differs among the rows of one trace: {listing(of_rows)}."
         )
-    return rows.drop(columns=of_rows).loc[first.unique()]
+    return rows.drop(columns=of_rows)[~first.duplicated()]
 
 
 def _completed(table: Table, traces: pd.DataFrame) -> pd.DataFrame:
@@ -148,9 +148,7 @@ def _apart(
     # With neither text nor key, a row is known by its content, within the file that first held it.
     titles = [job.layout.fields[name] for name in ("score", "label") if name in job.layout.fields]
     titles += [title for name in sorted(job.layout.raters) for title in job.layout.raters[name]]
-    cells = (
-        scales.read_values(job.table.rows[title], decimal_comma=job.table.decimal_comma) for title in titles
-    )
+    cells = (scales.read_values(job.table.rows[title], job.table.decimal_mark) for title in titles)
     grades = ([value and value.key for value in column] for column in cells)
     content = keys.key_values(rows, sorted(map(str, rows)))
     marks = pd.Series(

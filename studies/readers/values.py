@@ -21,6 +21,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ,.'’])\d{3}(\1\d{3})*([.,]\d+)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a little over one, or over a thousand
 _DECIMAL = re.compile(r".*([.,])\d+")
 _CODE = re.compile(r"[+]|0\d|\d{16}|\d+[eE]\d")  # "007" and long ids only look like numbers
+_LONGEST_NUMBER = 50
 _TRUTH = {"true": True, "false": False}
 
 
@@ -62,22 +63,23 @@ def as_truth(cell: Any) -> bool | None:
     return cell if isinstance(cell, bool) else _TRUTH.get(str(cell).strip().lower())
 
 
-def as_numbers(column: Iterable[Any], *, decimal_comma: bool = False) -> list[float | None]:
-    """None where a cell is no finite number, or where its column does not settle how to read it."""
-    given = list(column)
-    texts = {cell: _tidy(cell) for cell in given if isinstance(cell, str)}
+def decimal_mark(texts: Iterable[str]) -> str:
+    """The mark of the numbers that can be read in only one way, if they all have the same."""
+    tidy = {_tidy(text) for text in texts if len(text) < _LONGEST_NUMBER}
     marks = {
         found[1]
-        for text in texts.values()
-        if not _EITHER.fullmatch(text)
-        and (found := _DECIMAL.fullmatch(text))
-        and _number(text, "") is not None
+        for text in tidy
+        if not _EITHER.fullmatch(text) and (found := _DECIMAL.fullmatch(text)) and _number(text) is not None
     }
-    if not marks:
-        has_commas = any("," in text and _EITHER.fullmatch(text) for text in texts.values())
-        marks = {"," if decimal_comma and has_commas else "."}
-    mark = marks.pop() if len(marks) == 1 else ""
-    read = {cell: _number(text, mark) for cell, text in texts.items()}
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def as_numbers(column: Iterable[Any], mark: str = "") -> list[float | None]:
+    """None where a cell is no finite number, or where neither its column nor `mark` says how to read it."""
+    given = list(column)
+    texts = {cell for cell in given if isinstance(cell, str)}
+    own = decimal_mark(texts) or mark or "."
+    read = {text: _number(_tidy(text), own, grouping=own == mark) for text in texts}
     return [read[cell] if isinstance(cell, str) else _finite(cell) for cell in given]
 
 
@@ -94,13 +96,13 @@ def as_list(cell: Any) -> list[str] | None:
     return [name for item in (cell if isinstance(cell, list) else [cell]) if (name := as_name(item))]
 
 
-def as_typed(column: Iterable[str], *, decimal_comma: bool) -> list[Any]:
+def as_typed(column: Iterable[str], mark: str) -> list[Any]:
     """A spreadsheet's column as numbers or as true and false, if all of it is; else as text."""
     names = as_names(column)
     present = {name for name in names if not has_no_value(name)}
     if present and all(as_truth(name) is not None for name in present):
         return [as_truth(name) for name in names]
-    numbers = dict(zip(present, as_numbers(present, decimal_comma=decimal_comma), strict=True))
+    numbers = dict(zip(present, as_numbers(present, mark), strict=True))
     if not present or any(number is None or _CODE.match(str(name)) for name, number in numbers.items()):
         return names
     whole = all(number is not None and number.is_integer() for number in numbers.values())
@@ -117,15 +119,19 @@ def _python_list(text: str) -> list[str] | None:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("−", "-").strip() if len(text) < 50 else ""
+    return (
+        unicodedata.normalize("NFKC", text).replace("−", "-").strip() if len(text) < _LONGEST_NUMBER else ""
+    )
 
 
-def _number(text: str, mark: str) -> float | None:
+def _number(text: str, mark: str = ".", *, grouping: bool = False) -> float | None:
     if text.endswith("%"):
-        percent = _number(text.rstrip("% "), mark)
+        percent = _number(text.rstrip("% "), mark, grouping=grouping)
         return None if percent is None else float(Decimal(repr(percent)) / 100)
     if _EITHER.fullmatch(text):
-        return float(text.replace(",", ".")) if mark and mark in text else None
+        if mark in text:
+            return float(text.replace(",", "."))
+        return float(re.sub("[.,]", "", text)) if grouping else None
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
     text = text.replace(",", ".")
@@ -133,4 +139,6 @@ def _number(text: str, mark: str) -> float | None:
 
 
 def _finite(cell: Any) -> float | None:
-    return float(cell) if isinstance(cell, int | float | Decimal) and abs(cell) < 1e300 else None
+    if isinstance(cell, Decimal):
+        cell = float(cell)
+    return float(cell) if isinstance(cell, int | float) and abs(cell) < 1e300 else None

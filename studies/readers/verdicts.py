@@ -51,7 +51,7 @@ class GradeImport:
 
     def _values(self, title: str) -> pd.Series:
         column = self.job.table.rows.loc[self.rows.index, title]
-        return cells(scales.read_values(column, decimal_comma=self.job.table.decimal_comma), column.index)
+        return cells(scales.read_values(column, self.job.table.decimal_mark), column.index)
 
     def _wide(self) -> Iterator[tuple[str, pd.DataFrame]]:
         for rater, titles in self.job.layout.raters.items():
@@ -116,7 +116,9 @@ class GradeImport:
                 )
             return known
         held = imports.stored_verdicts(self.store, name) if known else []
-        scale = declared or scales.infer_scale(found, known and known.scale, list(map(label_text, held)))
+        scale = declared or scales.infer_scale(
+            found, known.scale if known else None, list(map(label_text, held))
+        )
         if known and scale and scale != known.scale:
             read = scales.read_values(held)
             on_scale = scales.verdicts_on(scale, filter(None, read))
@@ -129,7 +131,7 @@ class GradeImport:
                     "or say revise=True (--revise) to make them failed grades."
                 )
             imports.restate_verdicts(self.store, name, restated)
-        return scale and imports.imported_rater(name, scale, inferred=declared is None)
+        return imports.imported_rater(name, scale, inferred=declared is None) if scale else None
 
     def _graded(
         self, rater: raters.Rater, entries: pd.DataFrame, found: Counter[scales.Value]
@@ -150,7 +152,7 @@ class GradeImport:
         else:
             score = verdict.astype(float)
             rows = rows.assign(label=_bridge_labels(scale, score, entries.get("label")), score=score)
-        return rows[status != ""].astype({"repeat": int, "status": "str", "trace_id": "str"})
+        return rows[rows["status"] != ""].astype({"repeat": int, "status": "str", "trace_id": "str"})
 
     def _tell(
         self,
@@ -190,7 +192,8 @@ class GradeImport:
             )
             self.job.table.source.refuse(
                 f"gives {name} two different grades for {self._key(clashes.index[0])}: "
-                f"{first}, and {second}. Remove one, name a fuller key=, or tell them apart with a repeat column."
+                f"{first}, and {second}. Remove one, name a fuller key=, or tell them apart "
+                "with a repeat column."
             )
         return rows
 

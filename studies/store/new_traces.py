@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from graders.hashing import digest
 from graders.scale import label_text
@@ -14,6 +15,7 @@ _TEXT = (
     *("probe_id", "prompt", "response", "system_prompt", "response_status", "target_model", "attack"),
     *("run", "source", "date", "goal", "cluster", "stratum", "caveat"),
 )
+_LONG = ("prompt", "response", "system_prompt", "history")
 _NUMBERS = ("attempt", "target_temperature", "weight")
 COLUMNS = (*_TEXT, *_NUMBERS, "history", "markers")
 # No imported column is kept under one of these names.
@@ -29,6 +31,7 @@ _IDENTITY = (
     "prompt",
     "response",
 )
+_ROWS_AT_ONCE = 5_000
 _ATTEMPT_SERIES = ["run", "probe_id", "target_model", "target_temperature"]
 
 
@@ -64,7 +67,11 @@ def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.Data
         [digest(row) for row in zip(*(columns[name] for name in _IDENTITY), marks, strict=True)]
     )
     places = contents.groupby(contents).cumcount().tolist()
-    shaped = pd.DataFrame(columns).astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_TEXT, "str"))
+    # As objects, the long texts are not copied.
+    types = dict.fromkeys(_NUMBERS, "float") | dict.fromkeys(_TEXT, "str") | dict.fromkeys(_LONG, "object")
+    shaped = pd.DataFrame(
+        {name: pd.Series(cells, dtype=types.get(name, "object")) for name, cells in columns.items()}
+    )
     shaped["trace_id"] = pd.Series([digest(pair) for pair in zip(contents, places, strict=True)], dtype="str")
     shaped["probe_id"] = shaped["probe_id"].fillna(shaped["trace_id"])
     extra = given.drop(columns=[*COLUMNS, "trace_id"], errors="ignore").astype(object)
@@ -79,8 +86,19 @@ def add_traces(store: Store, identified: pd.DataFrame) -> int:
         stored = store.frame(f"SELECT trace_id, attempt, {', '.join(_ATTEMPT_SERIES)} FROM traces")
         ids = identified["trace_id"]
         new = identified[~(ids.isin(stored["trace_id"]) | ids.duplicated())]
-        store.insert("traces", new.assign(attempt=_attempts(stored, new)))
+        new = new.assign(attempt=_attempts(stored, new))
+        for start in range(0, len(new), _ROWS_AT_ONCE):
+            part = new.iloc[start : start + _ROWS_AT_ONCE]
+            store.insert("traces", part.assign(**{name: _as_arrow(part[name]) for name in _LONG}))
     return len(new)
+
+
+def _as_arrow(texts: pd.Series) -> pd.Series:
+    """By way of bytes: given a string, Arrow leaves a UTF-8 copy on it for as long as it lives."""
+    encoded = pa.array(
+        [text.encode() if isinstance(text, str) else None for text in texts], pa.large_string()
+    )
+    return pd.Series(pd.arrays.ArrowExtensionArray(encoded), index=texts.index)
 
 
 def _attempts(stored: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
