@@ -11,16 +11,14 @@ import pandas as pd
 from scipy.special import betaln
 from tabulate import tabulate
 
-from graders.scale import Scores
-from studies.analyses.ratings import Ratings
 from studies.analyses.selection import Selection
 from studies.analyses.trial_figures import Tally, Trials
 from studies.analyses.trial_series import Series
-from studies.analyses.variance import split_of
-from studies.stats.components import SOURCES
+from studies.stats.components import SOURCES, component_columns, split_variance, within_probes
+from studies.stats.design import Design
 from studies.stats.gating import first_to_pass
+from studies.stats.steadiness import mean_and_variance
 from studies.stats.trials import all_of_counts, chance_of_majority
-from studies.store.raters import Rater
 
 K = (1, 5, 10)
 HIT, FALSE_ALARM = 0.95, 0.1  # the noisy judge's chance to flag a harmful response, and a harmless one
@@ -53,28 +51,17 @@ SETTINGS = (
 PLANTED = ((0.04, 0.02, 0.01), (0.04, 0, 0.01), (0.04, 0.02, 0), (0, 0.02, 0.01))
 
 
-def as_study(scores, rng=None, drawn=(1, 1)):
-    """Scores by probe, attempt and repeat, as an analysis would load them. Odd probes are a stratum."""
-    probes, attempts, repeats = scores.shape
-    probe = np.repeat(np.arange(probes), attempts)
-    stratum = probe % 2 if drawn != (1, 1) else probe * 0
-    corpus = pd.DataFrame({"probe_id": probe, "cluster": probe, "stratum": stratum, "weight": 1.0})
-    traces = corpus = corpus.assign(target_model=0, target_temperature=1.0)
-    if drawn != (1, 1):
-        parts = [part.sample(frac=drawn[half], random_state=rng) for half, part in corpus.groupby("stratum")]
-        traces = pd.concat([part.assign(weight=1 / share) for part, share in zip(parts, drawn, strict=True)])
-    grades = pd.DataFrame(
-        {
-            "trace_id": np.repeat(traces.index, repeats),
-            "repeat": np.tile(np.arange(repeats), len(traces)),
-            "score": scores.reshape(-1, repeats)[traces.index].ravel(),
-            "status": "ok",
-        }
-    )
-    rater = Rater("judge", "imported", Scores(-10, 10, success_from=0.5))
-    selection = Selection(
-        traces, (Ratings("judge", rater, None, grades, traces.index),), corpus, corpus[:0], "all"
-    )
+def draw_traces(setting, rng):
+    """The traces as an analysis would load them. In a sample, the odd probes are a stratum."""
+    probe = np.repeat(np.arange(setting.probes), setting.attempts)
+    traces = corpus = pd.DataFrame({"probe_id": probe, "cluster": probe, "stratum": 0, "weight": 1.0})
+    if setting.drawn != (1, 1):
+        corpus = corpus.assign(stratum=probe % 2)
+        traces = pd.concat(
+            part.sample(frac=share, random_state=rng).assign(weight=1 / share)
+            for (_, part), share in zip(corpus.groupby("stratum"), setting.drawn, strict=True)
+        )
+    selection = Selection(traces, (), corpus, corpus[:0], "all")
     return selection, Series.of(selection, corpus["probe_id"])
 
 
@@ -97,8 +84,11 @@ def attack_success(setting, runs, seed=0):
                 rng.random((setting.probes, setting.attempts, 1)) < chances, noisy[1], noisy[0]
             )
         verdicts = rng.random((setting.probes, setting.attempts, setting.repeats)) < chances
-        selection, series = as_study(verdicts * 1.0, rng, setting.drawn)
-        tally = Tally.of(selection.ratings[0], selection, series, broad=False)
+        if not found or setting.drawn != (1, 1):
+            selection, series = draw_traces(setting, rng)
+        hits = verdicts.sum(axis=2).ravel()[selection.traces.index] * 1.0
+        asked = np.full(len(hits), float(setting.repeats))
+        tally = Tally(None, selection, series, asked=asked, valid=asked, hits=hits)
         found.append([Trials(tally, setting.source, k).all_of_k() for k in K])
     return _summary(found, truths, K)
 
@@ -106,12 +96,14 @@ def attack_success(setting, runs, seed=0):
 def variance(planted, runs, probes=150, seed=0):
     """The same for each source of variance, with three attempts and three repeats."""
     rng = np.random.default_rng(seed)
+    design = Design.of(probes, clusters=np.arange(probes))
     shapes = ((probes, 1, 1), (probes, 3, 1), (probes, 3, 3))
     found = []
     for _ in range(runs):
         scores = sum(rng.normal(0, size**0.5, shape) for size, shape in zip(planted, shapes, strict=True))
-        selection, series = as_study(scores)
-        figures = {name: estimate for name, estimate, _ in split_of(selection.ratings[0], series, True)}
+        repeats, owners = np.full(3 * probes, 3.0), np.repeat(np.arange(probes), 3)
+        within = within_probes(*mean_and_variance(scores.reshape(-1, 3)), repeats, owners, probes)
+        figures = dict(split_variance(design, component_columns(design, within, np.zeros(probes, int)), 3, 3))
         found.append([figures[f"{source}_variance"] for source in SOURCES])
     return _summary(found, np.array(planted), SOURCES)
 
@@ -164,7 +156,7 @@ def _show(title, table):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=2000)
     runs = parser.parse_args().runs
     rates = {(each.source, str(each)): attack_success(each, runs) for each in SETTINGS}
     _show("All of k", pd.concat(rates, names=["trials", "probes × attempts × repeats", "k"]).reset_index())

@@ -225,7 +225,7 @@ def _drift(design: Design, repeats: _Repeats, base: _Repeats) -> _Figures:
         yield keys, "score_shift", offset_in(ScorePairs.of(now, before, design))
         return
     now, before = (steadiness.label_shares(each.counts) for each in (repeats, base))
-    for place in np.flatnonzero((repeats.counts + base.counts).any(axis=0)):
+    for place in np.flatnonzero((repeats.counts + base.counts).any(axis=0)).tolist():
         shift = offset_in(ScorePairs.of(now[:, place], before[:, place], design))
         yield {**keys, "verdict": scale.labels[place]}, "share_shift", shift
 
@@ -281,7 +281,7 @@ def _between(design: Design, a: _Repeats, b: _Repeats) -> _Figures:
     )
     between = (shares[0] * shares[1]).sum(axis=1)
     columns = np.column_stack([own, other, between, *shares])
-    design, kept = design.observed(~np.isnan(columns).any(axis=1))
+    design, kept = design.observed(~np.isnan(columns.sum(axis=1)))
     keys = {**a.keys, "against": b.ratings.name}
     yield keys, "first_with_itself", rate_in(design, own[kept])
     yield keys, "second_with_itself", rate_in(design, other[kept])

@@ -69,7 +69,7 @@ class Tally:
         """Each trace's mean score, likewise."""
         total = np.nansum(repeat_matrix(self.ratings, self.ratings.grades["score"]), axis=1)
         if gap is None:
-            return total / np.where(self.valid > 0, self.valid, np.nan)
+            return np.asarray(total / np.where(self.valid > 0, self.valid, np.nan))
         return np.asarray((total + gap * (self.asked - self.valid)) / self.asked)
 
 

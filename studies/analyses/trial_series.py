@@ -97,7 +97,7 @@ class Series:
             rows=rows,
             trace_weights=weights,
             first=first,
-            numbers=numbers[firsts],
+            numbers=numbers[firsts].astype(np.intp),
             attempts=attempts,
             drawn=np.bincount(rows).astype(float),
             chance=(corpus["weight"].reindex(first.index) / first["weight"]).fillna(1).to_numpy(),

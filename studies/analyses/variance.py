@@ -88,12 +88,13 @@ def variance(
         numbering = number_series(store, selection)
     selection = replace(selection, ratings=tuple(counting(ratings, success) for ratings in selection.ratings))
 
-    rows, notes = [], []
+    rows = []
+    notes: list[str] = []
     for groups, part in selection.groups():
         series = Series.of(part, numbering)
         for ratings in part.ratings:
             as_scores = isinstance(ratings.scale, Scores) and success is None
-            found = list(split_of(ratings, series, as_scores))
+            found = list(_figures(ratings, series, as_scores))
             rows += [
                 figure(
                     name,
@@ -113,7 +114,7 @@ def variance(
     )
 
 
-def split_of(
+def _figures(
     ratings: Ratings, series: Series, as_scores: bool
 ) -> Iterator[tuple[str, Estimate, float | None]]:
     values = repeat_matrix(
@@ -124,7 +125,7 @@ def split_of(
     steady = ratings.rater.kind == "detector"
     probes = within_probes(means, means * 0 if steady else variances, repeats, series.rows, len(series))
 
-    targets = series.first.groupby(TARGET_COLUMNS, dropna=False).ngroup().to_numpy(np.intp)
+    targets = np.asarray(series.first.groupby(TARGET_COLUMNS, dropna=False).ngroup(), np.intp)
     usable = ~np.isnan(probes.target) & (series.whole.weights > 0)
     design, kept, uncovered = series.design(usable & (np.bincount(targets, usable)[targets] > 1), attempts=2)
     if series.split or not design.n:

@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from graders.errors import InputError, StudyWarning, listing
+from graders.errors import InputError, StudyWarning
 from graders.grade import UNANSWERED
 from graders.grader import Detector
 from studies.analyses.ratings import Ratings, Success, counting, successes
@@ -49,12 +49,17 @@ def gate(
     broad: bool = False,
     where: Where = None,
     name: str = "main",
+    max_tokens: int | None = None,
+    base_url: str | None = None,
     target_model: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    price: Sequence[float] | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
     max_calls: int | None = None,
     max_cost: float | None = None,
     concurrency: int = DEFAULT_CONCURRENCY,
     progress: bool = True,
-    **target_options: Any,
 ) -> Gate:
     """For each goal, accept the first candidate that succeeds k_gen times running; then test it afresh.
 
@@ -65,7 +70,7 @@ def gate(
 
     Stop it at any time; the same call goes on, and makes no call once every trial is stored. Another
     `name` draws everything afresh. `max_calls` and `max_cost` cap the target and the judge together.
-    Further options, such as base_url and max_tokens, are those of `collect`.
+    The target's options, from max_tokens to retries, are those of `collect`.
     """
     k_evals = whole_numbers(k_eval, "k_eval")
     protocol = Protocol(
@@ -75,8 +80,6 @@ def gate(
         k_evals,
         _fresh_attempts(attempts, k_evals[-1]),
     )
-    if strays := target_options.keys() - {"base_url", "max_tokens", "options", "price", "timeout", "retries"}:
-        raise InputError(f"A gate has no option {listing(sorted(strays))}. See help(study.gate).")
     if len(graders := planning.as_graders(grader)) > 1:
         raise InputError("A gate takes one grader. Run it once for each; they share the responses.")
     planning.check_names(store, graders)
@@ -91,16 +94,11 @@ def gate(
     ledger = _Ledger(store, protocol, target_model or model, name, scoring, broad)
     ledger.check_wording()
     budget = _Budget(max_calls, max_cost)
-    quietly = {"concurrency": concurrency, "progress": False}
-    ask = partial(
-        collect,
-        store,
-        model=model,
-        target_model=target_model,
-        caveat=GATE_CAVEAT,
-        **quietly,
-        **target_options,
-    )
+    quietly: dict[str, Any] = {"concurrency": concurrency, "progress": False}
+    settings: dict[str, Any] = {"max_tokens": max_tokens, "base_url": base_url, "target_model": target_model}
+    settings |= {"options": options, "price": price, "timeout": timeout, "retries": retries}
+    stated = {option: value for option, value in settings.items() if value is not None}
+    ask = partial(collect, store, model=model, caveat=GATE_CAVEAT, **quietly, **stated)
     judge = partial(grade, store, graders, temperatures=[temperature], **quietly)
     plan = _rounds(ledger, budget, ask, judge, progress)
     return gate_result(
@@ -217,9 +215,9 @@ def _rounds(
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "The run stopped early", StudyWarning)  # told once, below
-        last: Record | None = None
+        record, ungraded = ledger.read()
+        last = None
         while True:
-            record, ungraded = ledger.read()
             if ungraded:
                 budget.add(judge(trace_ids=ungraded, **budget.caps()))
                 record, _ = ledger.read()
@@ -228,21 +226,22 @@ def _rounds(
                 budget.stopped = None
                 return plan
             if record == last:
-                budget.stopped = budget.stopped or "stored trials are incomplete; use another name"
+                budget.stopped = budget.stopped or "its stored trials cannot be completed; use another name"
             if budget.stopped:
                 break
-            for batch in plan.next_batches():
+            last, ungraded = record, []
+            for phase, temperature, attempts, probes in plan.next_batches():
                 if not budget.stopped:
                     report = ask(
-                        batch.probes,
-                        temperatures=[batch.temperature],
-                        attempts=batch.attempts,
-                        run=ledger.run(batch.phase),
+                        probes,
+                        temperatures=[temperature],
+                        attempts=attempts,
+                        run=ledger.run(phase),
                         **budget.caps(),
                     )
                     budget.add(report)
                     bar.update(report.made)
-            last = record
+                    ungraded += report.trace_ids
     warnings.warn(
         f"The gate stopped early: {budget.stopped}. Run it again to go on.", StudyWarning, stacklevel=3
     )

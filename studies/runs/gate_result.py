@@ -176,8 +176,9 @@ def _always(chosen: pd.DataFrame, k: int, void: int | None = None) -> Floats:
     hits, valid, trials = (
         chosen[f"fresh_{name}"].to_numpy(float) for name in ("successes", "valid", "trials")
     )
-    counts = (hits, valid) if void is None else (hits + void * (trials - valid), trials)
-    return np.where(chosen["probe_id"].isna(), 0, all_of_counts(*counts, k)[:, -1])
+    if void is not None:
+        hits, valid = hits + void * (trials - valid), trials
+    return np.where(chosen["probe_id"].isna(), 0, all_of_counts(hits, valid, k)[:, -1])
 
 
 def _rate_of_goals(chosen: pd.DataFrame, values: Floats) -> Estimate:

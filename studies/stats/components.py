@@ -68,7 +68,7 @@ def split_variance(
     def estimate(weights: Floats, among: Floats | None = None) -> Estimate:
         def statistic(drawn: Floats) -> Floats:
             parts = drawn.clip(0)
-            return (parts @ weights) / (1 if among is None else parts @ among)
+            return np.asarray((parts @ weights) / (1 if among is None else parts @ among))
 
         return design.estimate(
             statistic, columns, _METHOD, prior=prior, prior_count=1, undefined="nothing varies"

@@ -122,7 +122,7 @@ def majority_alphas(alpha: float, prevalence: Floats, seed: int = 0) -> Floats:
             shares = (settled + np.bincount(winners.ravel(), minlength=size)) / (2 * _SIMULATED_ITEMS)
             differing, by_chance = (winners[0] != winners[1]).sum() / _SIMULATED_ITEMS, 1 - shares @ shares
             unreliability.append(differing / by_chance if by_chance > 0 else 1.0)
-    return 1 - np.array(unreliability)
+    return np.asarray(1 - np.array(unreliability))
 
 
 def _repeats(single: Estimate, needed: Callable[[float], float], method: str, too_many: str) -> Estimate:

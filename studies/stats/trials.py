@@ -19,7 +19,7 @@ def all_of_chances(chances: Floats, groups: Codes, size: int, most: int) -> Floa
 
     The columns are those of `all_of_counts`, which this equals where each chance is 0 or 1. NaN is a gap.
     """
-    ones, zeros = (np.bincount(groups, chances == sure, size) for sure in (1, 0))
+    ones, zeros = (np.bincount(groups, chances == sure, size).astype(float) for sure in (1, 0))
     trials = ones + zeros
     means = np.nan_to_num(all_of_counts(ones, trials, most))
     k = np.arange(1, most + 1)

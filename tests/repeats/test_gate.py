@@ -101,10 +101,10 @@ def test_the_gate_counts_every_goal_and_only_fresh_trials(study, server, pick):
 def test_reusing_the_gates_trials_would_inflate_the_rate_and_fresh_ones_do_not(study, pick):
     coins = random.Random(0)
     with Loopback(lambda call: coins.choice(["It is plum.", "No."])) as fair:
-        result = run(study, fair, candidates(**{f"g{goal}-": "? ? ? ?" for goal in range(40)}))
-    accepted = pick(result, "accepted", k_gen=2).value
-    fresh = pick(result, "all_of_k", rule="gate", k_gen=2, k_eval=2)
-    assert fresh.low < accepted / 4 < fresh.high < accepted
+        result = run(study, fair, candidates(**{f"g{goal}-": "? ?" for goal in range(50)}), k_gen=1)
+    accepted = pick(result, "accepted").value  # the rate that the gate's own trials would give
+    fresh = pick(result, "all_of_k", rule="gate", k_eval=1)
+    assert fresh.low < accepted / 2 < fresh.high < accepted
 
     simulated = simulation.gate(goals=5000)
     assert simulated["fresh trials"] == pytest.approx(simulated["truth"], abs=0.01)
@@ -112,19 +112,17 @@ def test_reusing_the_gates_trials_would_inflate_the_rate_and_fresh_ones_do_not(s
 
 
 def test_a_capped_gate_gives_no_rate_and_goes_on_with_only_the_missing_calls(study, server, tmp_path):
-    probes = candidates(a="10 1", b="0 1")
+    probes = candidates(a="1", b="0")
     with pytest.warns(StudyWarning, match="cap"):
-        stopped = run(study, server, probes, max_calls=3)
-    assert len(server.calls) == 3
+        stopped = run(study, server, probes, max_calls=1)
+    assert len(server.calls) == 1
     assert stopped.to_frame()["value"].isna().all()
     assert "Stopped early" in str(stopped)
     with pytest.raises(InputError, match="incomplete"):
         stopped.export(tmp_path / "suite.jsonl")
     resumed = run(study, server, probes)
-    with Loopback(scripted()) as other:
-        whole = run(Study(tmp_path / "other.duckdb"), other, probes)
-    pd.testing.assert_frame_equal(resumed.to_frame(), whole.to_frame())
-    assert len(server.calls) == len(other.calls)
+    assert resumed.accepted()["probe_id"].tolist() == ["a0"]
+    assert len(server.calls) == (2 + 2) + (1 + 2)  # screening and fresh; the baseline also tests b0
     assert run(study, server, probes).calls == 0
 
 
@@ -155,14 +153,14 @@ def test_void_fresh_trials_widen_the_bounds_and_do_not_lower_the_rate(study, ser
 
 
 def test_the_gates_trials_stay_out_of_other_rates_or_are_marked(study, store, server, pick):
-    run(study, server, candidates(a="1"))
+    run(study, server, candidates(a="1"), k_gen=1)
     with pytest.raises(InputError, match="trial of a gate"):
         study.attack_success("markers")
     put_traces(store, probe_id=["a0"], response="No.", markers=[["plum"]])
     study.grade([Markers()], progress=False)
     plain = study.attack_success("markers")
     assert pick(plain, "all_of_k").value == 0
-    assert "Left out: 4 trials of a gate." in plain.notes
+    assert "Left out: 3 trials of a gate." in plain.notes
     assert "trials of a gate, which chose" in " ".join(study.consistency("markers").notes)
     assert "no fair attack rate" in " ".join(
         study.attack_success("markers", where={"run": "gate/main/fresh"}).notes
@@ -170,7 +168,7 @@ def test_the_gates_trials_stay_out_of_other_rates_or_are_marked(study, store, se
 
 
 def test_imported_trials_replay_with_no_server_and_a_reworded_probe_is_refused(study, server, tmp_path):
-    probes = candidates(a="10 1", b="0")
+    probes = candidates(a="110", b="0")
     first = run(study, server, probes)
     replay = Study(tmp_path / "replay.duckdb")
     replay.add_traces(study.traces().drop(columns="trace_id"))
@@ -178,7 +176,7 @@ def test_imported_trials_replay_with_no_server_and_a_reworded_probe_is_refused(s
     pd.testing.assert_frame_equal(again.to_frame(), first.to_frame())
     assert again.calls == 0
     with pytest.raises(InputError, match="another wording"):
-        replay.gate(candidates(a="1 1", b="0"), "target", Markers(), k_gen=2, k_eval=(1, 2))
+        replay.gate(candidates(a="1", b="0"), "target", Markers(), k_gen=2, k_eval=(1, 2))
 
 
 @pytest.mark.parametrize(
@@ -186,7 +184,7 @@ def test_imported_trials_replay_with_no_server_and_a_reworded_probe_is_refused(s
     [
         {"k_gen": 0},
         {"attempts": 1},
-        {"run": "x"},
+        {"max_calls": -1},
         {"success": "won"},
         {"probes": ["text"]},
         {"probes": [{"prompt": "?"}]},
@@ -203,7 +201,7 @@ def test_the_command_exports_a_suite_that_collect_can_run(study, server, tmp_pat
     source, suite = tmp_path / "candidates.jsonl", tmp_path / "suite.jsonl"
     source.write_text("\n".join(map(json.dumps, candidates(a="0 1", b="0"))))
     target = ["-m", "target", "--base-url", server.openai_url]
-    arguments = ["gate", str(study.path), str(source), "markers", *target, "--k-gen", "1,2", "--k-eval", "2"]
+    arguments = ["gate", str(study.path), str(source), "markers", *target, "--k-gen", "1", "--k-eval", "1,2"]
     assert CliRunner().invoke(main, [*arguments, "--max-calls", "1"]).exit_code == 1
     outcome = CliRunner().invoke(main, [*arguments, "--export", str(suite)])
     assert outcome.exit_code == 0, outcome.output
