@@ -80,9 +80,9 @@ class _Checkpoint:
 
 def _fill_layer(layer: Any, weights: _Checkpoint, prefix: str) -> None:
     # CTranslate2 fuses the projections that read the same input.
-    attentions = [(layer.self_attention, "SelfAttention", ("qkv", "o"))]
+    attentions = [(layer.self_attention, "SelfAttention", ["qkv", "o"])]
     if hasattr(layer, "attention"):
-        attentions.append((layer.attention, "EncDecAttention", ("q", "kv", "o")))
+        attentions.append((layer.attention, "EncDecAttention", ["q", "kv", "o"]))
     for index, (attention, module, groups) in enumerate(attentions):
         attention.queries_scale = 1.0
         attention.layer_norm.gamma = weights[f"{prefix}.{index}.layer_norm"]

@@ -25,6 +25,7 @@ class Engine:
                 f"The int8 model in {folder} cannot be loaded ({error}). "
                 "Delete that folder, and it will be made again."
             ) from error
+        self._ids = self._tokenizer.get_vocab()
         self._special = {token.content for token in self._tokenizer.added_tokens.values()}
 
     def tokens(self, text: str) -> list[str]:
@@ -41,7 +42,7 @@ class Engine:
 
     def logits(self, prompt: str, options: Sequence[str]) -> list[float]:
         """The model's logit for the first token of each option: one pass serves them all."""
-        firsts = [self._tokenizer.token_to_id(self.tokens(option)[0]) for option in options]
+        firsts = [self._ids[self.tokens(option)[0]] for option in options]
         if len(set(firsts)) < len(options):
             raise ModelError(
                 f"This model's tokenizer cannot tell {listing(options)} apart. Use a flan-t5 model."
@@ -65,7 +66,9 @@ class Engine:
             max_decoding_length=most_tokens,
             disable_unk=True,
         )
-        return self._tokenizer.decode([self._tokenizer.token_to_id(token) for token in result.hypotheses[0]])
+        return self._tokenizer.decode(
+            [self._ids[token] for token in result.hypotheses[0] if token in self._ids]
+        )
 
 
 @cache

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import huggingface_hub
 from filelock import FileLock
-from huggingface_hub.errors import HTTPError, RepositoryNotFoundError
+from httpx2 import HTTPError
+from huggingface_hub.errors import RepositoryNotFoundError
 from safetensors import SafetensorError
 
 from graders.errors import ModelError
@@ -48,7 +49,7 @@ def _contents(folder: Path) -> list[tuple[str, int, int]]:
 
 def _download(name: str) -> Path:
     verbosity = huggingface_hub.logging.get_verbosity()
-    huggingface_hub.logging.set_verbosity_error()
+    huggingface_hub.logging.set_verbosity(huggingface_hub.logging.ERROR)
     try:
         # The small file first, so that no gigabytes are fetched for a model of another kind.
         _require_t5(name, Path(huggingface_hub.hf_hub_download(name, "config.json")))
