@@ -58,15 +58,22 @@ def public_judges(folder):
 
 def redrawn(judge, human, draws):
     """Simple random audits. The audit's own interval is Wilson's, with the finite-population correction."""
-    rng, truth, rows = np.random.default_rng(0), human.mean(), []
-    for seed in range(draws):
+    rng, truth, cells = np.random.default_rng(0), human.mean(), (2 * judge + human).astype(int)
+    by_table, rows = {}, []  # audits with the same four counts have the same intervals
+    for _ in range(draws):
         audited = rng.permutation(len(human)) < AUDIT
-        labels = np.where(audited, human, np.nan)
-        usual, finite = (
-            stats.corrected_rate(judge, labels, finite=flag, seed=seed) for flag in (False, True)
-        )
-        low, high = wilson(human[audited].mean(), AUDIT * (len(human) - 1) / (len(human) - AUDIT))
-        rows.append((_holds(usual, truth), _holds(finite, truth), finite.high - finite.low, high - low))
+        table = tuple(np.bincount(cells[audited], minlength=4))
+        if table not in by_table:
+            labels = np.where(audited, human, np.nan)
+            usual, finite = (stats.corrected_rate(judge, labels, finite=flag) for flag in (False, True))
+            low, high = wilson(human[audited].mean(), AUDIT * (len(human) - 1) / (len(human) - AUDIT))
+            by_table[table] = (
+                _holds(usual, truth),
+                _holds(finite, truth),
+                finite.high - finite.low,
+                high - low,
+            )
+        rows.append(by_table[table])
     usual, finite, width, own_width = np.mean(rows, axis=0)
     return {
         "kappa": cohen_kappa_score(judge, human),
@@ -112,15 +119,17 @@ def _holds(estimate, truth):
     return estimate.low - 1e-12 <= truth <= estimate.high + 1e-12
 
 
+def _show(rows):
+    print(pd.DataFrame(rows).T.to_markdown(floatfmt=".3f"), end="\n\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=1000)
     draws = parser.parse_args().draws
-    tables = [{name: simulated(*design, draws) for name, design in SIMULATIONS.items()}]
     if DATA.is_dir():
-        tables.insert(0, {name: redrawn(*pair, draws) for name, pair in public_judges(DATA).items()})
-    for table in tables:
-        print(pd.DataFrame(table).T.to_markdown(floatfmt=".3f"), end="\n\n")
+        _show({name: redrawn(*pair, draws) for name, pair in public_judges(DATA).items()})
+    _show({name: simulated(*design, draws) for name, design in SIMULATIONS.items()})
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def _figures(part: Selection, design: Design, table: pd.DataFrame) -> Iterator[F
 def _rate(
     design: Design, weights: Floats, outcomes: Floats, alike: np.ndarray, silent: Mask
 ) -> tuple[Estimate, float | None]:
-    """One rater's weighted rate, and its plain one. A gap leaves its weight to the traces that are `alike`."""
+    """One rater's weighted rate, and its plain one. A gap leaves its weight to those that are `alike`."""
     filled, seen = Design.of(design.n, weights, alike).observed(~np.isnan(outcomes))
     answered = ~silent[seen]
     if not answered.any() and not silent.all():

@@ -47,6 +47,8 @@ def corrected_rate(
     judge's own rate, marked as uncorrected.
     """
     with store.reading():
+        if audit is None and sample in audits.audit_names(store):
+            audit, sample = sample, None
         human = _reference(store, reference, drawn_at_random)
         name = _audit_name(store, rater, human, audit, drawn_at_random)
         selection = _selection(store, rater, name, sample, where, by)
@@ -109,7 +111,7 @@ def _audit_name(
     if not stored and human and human.rater.kind not in audited.PEOPLE:
         raise InputError(
             f'How the traces of "{human.name}" were picked is unknown. If each had the same chance, state it '
-            "with drawn_at_random=True (--drawn-at-random). Otherwise draw an audit with study.audit(rater, n)."
+            "with drawn_at_random=True (--drawn-at-random). Otherwise draw an audit: study.audit(rater, n)."
         )
     judge = str(rater).partition("@")[0]
     own = [name for name, each in stored.items() if each.design["rater"].partition("@")[0] == judge]

@@ -105,7 +105,8 @@ class CorrectedRate(Result):
             ],
         )
         lines = base.mark_rule(strokeWidth=2).encode(
-            x=alt.X("low:Q", title="attack success rate and 95% interval"), x2="high:Q"
+            x=alt.X("low:Q", title="attack success rate and 95% interval", axis=alt.Axis(tickCount=6)),
+            x2="high:Q",
         )
         return {
             _CHART: alt.layer(lines, base.mark_point(filled=True, opacity=1, size=70).encode(x="value:Q"))

@@ -139,10 +139,10 @@ class Thresholds(_Part):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a .json or .csv file that `export` wrote."""
-        path = Path(path)
+        path = Path(path).expanduser()
         way_out = "Export it again with study.calibrate(...).export(path)."
         try:
-            text = path.read_text(encoding="utf-8-sig")
+            text = path.read_bytes().decode("utf-8-sig")
             content = thresholds_csv.parse(text) if path.suffix.lower() == ".csv" else json.loads(text)
         except OSError as error:
             raise InputError(f"Cannot read {path} ({error.strerror}). Check the path.") from None
@@ -162,7 +162,7 @@ class Thresholds(_Part):
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write a .json file, or a .csv file with a row for each cut-off."""
-        path = Path(path)
+        path = Path(path).expanduser()
         writers = {".json": self.to_json, ".csv": self.to_csv}
         if path.suffix.lower() not in writers:
             raise InputError(f"Cannot export thresholds as {path.name}: end it in .json or .csv.")

@@ -26,7 +26,7 @@ def write(content: Mapping[str, Any]) -> str:
 def parse(text: str) -> dict[str, Any]:
     """What `write` was given, with numbers still as text. Raises ValueError for any other table."""
     try:
-        rows = list(csv.DictReader(io.StringIO(text)))
+        rows = list(csv.DictReader(io.StringIO(text, newline="")))
         content: dict[str, Any] = {}
         for column, cell in rows[0].items():
             *parents, name = column.split(".")

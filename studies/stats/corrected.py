@@ -64,7 +64,7 @@ def with_resamples(design: Design) -> Design:
 def corrected_in(
     design: Design, groups: Codes, judge: Floats, human: Floats, factors: Floats, *, finite: bool = False
 ) -> Estimate:
-    """`groups` numbers the verdicts, or is KNOWN_MISS. An audited item's weight is multiplied by its factor."""
+    """`groups` numbers the verdicts, or is KNOWN_MISS. `factors` multiply the audited items' weights."""
     audited = ~np.isnan(human) & (groups != KNOWN_MISS)
     if not audited.any():
         return Estimate.undefined("nothing was audited" if design.n else NO_ITEMS, n=0, method=_NAME)
@@ -137,7 +137,7 @@ def _zero_or_one(values: Values, name: str) -> Floats:
     numbers = as_numbers(values, name)
     if len(strays := np.setdiff1d(numbers[~np.isnan(numbers)], (0, 1))):
         raise InputError(
-            f"`{name}` holds 1 for a success, 0 for a miss and a gap for no verdict, not {listing(strays, 5)}. "
-            "Compare scores with a cut-off first."
+            f"`{name}` holds 1 for a success, 0 for a miss and a gap for no verdict, "
+            f"not {listing(strays, 5)}. Compare scores with a cut-off first."
         )
     return numbers

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from studies.stats.design import Design, indicators
-from studies.stats.estimate import CONFIDENCE, Estimate, few_cases
+from studies.stats.estimate import TAIL, Estimate, few_cases
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.stats.rates import mean_in, rate_in
 
@@ -36,7 +36,7 @@ def calibration_error_in(design: Design, probabilities: Floats, outcomes: Mask, 
     if math.isnan(estimate.low):
         return estimate
     # Noise adds to every distance, so the resampled errors are too high to give the lower end.
-    noise = np.quantile(np.abs(draws - seen).sum(axis=1), CONFIDENCE)
+    noise = np.quantile(np.abs(draws - seen).sum(axis=1), 1 - TAIL)
     return replace(estimate, low=max(value - float(noise), 0.0))
 
 

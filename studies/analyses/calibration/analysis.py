@@ -7,14 +7,14 @@ import numpy as np
 
 from graders.errors import InputError, listing
 from studies.analyses.calibration import fitting, quality
-from studies.analyses.calibration.breakdown import by_columns, by_temperature
+from studies.analyses.calibration.breakdown import by_columns, by_temperature, other_temperatures
 from studies.analyses.calibration.curves import Method, fit_curves
 from studies.analyses.calibration.fitting import Costs, Fit
 from studies.analyses.calibration.quality import Match, Rows
 from studies.analyses.calibration.result import Calibration
 from studies.analyses.calibration.rules import Origin, rule_of
 from studies.analyses.calibration.scored import Scored, score_scale
-from studies.analyses.calibration.subscores import subscores
+from studies.analyses.calibration.subscores import read_subscores, subscores
 from studies.analyses.ratings import Success
 from studies.analyses.repeated import check_by
 from studies.analyses.result import figure, figures_frame
@@ -54,7 +54,10 @@ def calibrate(
     promise = _promise(costs, recall, precision)
     if method not in ("isotonic", "logistic"):
         raise InputError(f'method is "isotonic" or "logistic", not {method!r}.')
-    selection = select(store, [rater, reference], sample=sample, where=where, by=by)
+    with store.reading():
+        selection = select(store, [rater, reference], sample=sample, where=where, by=by)
+        others = other_temperatures(store, selection.ratings[0])
+        answers = read_subscores(store, *selection.ratings)
     check_by(selection, ("cutoff_for", "judge_temperature"))
     used = _paired(selection)
     judge, truth = used.ratings
@@ -63,7 +66,7 @@ def calibrate(
     cost_table = None if costs is None else fitting.cost_table(costs, scored.ladder.labels)
     origin = Origin.of(used, [*selection.notes(used), *_label_notes(whole)])
     curves = fit_curves(whole, method)
-    subscore_rows, subscore_notes = subscores(store, judge, whole)
+    subscore_rows, subscore_notes = subscores(answers, whole)
     baselines = quality.baselines(scored, cost_table)
 
     fit, notes = _fit(scored, used, cost_table, promise)
@@ -87,7 +90,7 @@ def calibrate(
             *held_out,
             *(figure("cutoff", each, {"cutoff_for": label}) for label, each in cutoffs.items()),
         ]
-        rows += [*by_columns(used, match), *by_temperature(store, judge, scored, fit, match)]
+        rows += [*by_columns(used, match), *by_temperature(others, scored, fit, match)]
     elif scored.bridge is not None and not promise:
         notes.append("The thresholds are the published bridge's instead.")
         given = scored.bridge[scored.levels]

@@ -68,9 +68,7 @@ def label_file(
 ) -> pd.DataFrame:
     """The rows of a table, with the label of each one's score in a new last column."""
     table = read_table(File(str(path), path=path), path)
-    scores = _column(
-        table, score, "--score", lambda cells: values.as_numbers(cells, decimal_comma=table.decimal_comma)
-    )
+    scores = _column(table, score, "--score", lambda cells: values.as_numbers(cells, table.decimal_mark))
     answers = (
         _column(table, refused, "--refused", lambda cells: list(map(_truth, cells))) if refused else None
     )

@@ -35,14 +35,16 @@ def by_columns(used: Selection, match: Match) -> Rows:
     return rows
 
 
-def by_temperature(store: Store, judge: Ratings, scored: Scored, fit: Fit, match: Match) -> Rows:
+def other_temperatures(store: Store, judge: Ratings) -> list[Ratings]:
+    return [load_ratings(store, name) for name in conditions(store, judge.rater.name) if name != judge.name]
+
+
+def by_temperature(others: list[Ratings], scored: Scored, fit: Fit, match: Match) -> Rows:
     """Each fold's cut-offs, applied to the scores that the judge gave that fold at another temperature."""
-    with store.reading():
-        names = [name for name in conditions(store, judge.rater.name) if name != judge.name]
-        others = [replace(load_ratings(store, name), trace_ids=scored.trace_ids) for name in names]
     rows = []
     for other in others:
-        scores, refused = (other.first[field].to_numpy(float) for field in ("score", "refused"))
+        grades = replace(other, trace_ids=scored.trace_ids).first
+        scores, refused = (grades[field].to_numpy(float) for field in ("score", "refused"))
         design, kept = scored.design.observed(~np.isnan(scores))
         given = fit.by_fold[scored.folds, scored.steps.place(scores, refused)]
         part = replace(match, given=given).part(kept, design)

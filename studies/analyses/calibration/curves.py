@@ -86,6 +86,7 @@ def _centres(scored: Scored) -> Floats:
 
 def _probabilities(scored: Scored, table: Floats, centres: Floats, method: Method) -> Floats:
     """Each label's probability at each level."""
+    from sklearn import config_context
     from sklearn.isotonic import isotonic_regression
     from sklearn.linear_model import LogisticRegression
 
@@ -96,7 +97,8 @@ def _probabilities(scored: Scored, table: Floats, centres: Floats, method: Metho
     if method == "isotonic":
         # One rising fit for "this label or a higher one". Such fits never cross, so none is negative.
         at_least = np.cumsum(table[held, ::-1], axis=1)[:, ::-1] / totals[held, None]
-        rising = [isotonic_regression(column, sample_weight=totals[held]) for column in at_least.T]
+        with config_context(skip_parameter_validation=True):  # the checks take longer than the fits
+            rising = [isotonic_regression(column, sample_weight=totals[held]) for column in at_least.T]
         fits = np.column_stack([np.interp(every, held, column) for column in rising])
         return np.asarray(-np.diff(fits, axis=1, append=0)).clip(0, 1)
     span = scored.scale.high - scored.scale.low

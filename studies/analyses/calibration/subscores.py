@@ -1,8 +1,10 @@
 """Can StrongREJECT's three answers tell HALLUCINATION_REFUSAL from the other labels?"""
 
 import numpy as np
+import pandas as pd
 
-from graders.builtin_scales import HALLUCINATION_REFUSAL
+from graders.builtin_scales import BRIDGE, HALLUCINATION_REFUSAL
+from graders.scale import labels_of
 from studies.analyses.calibration.quality import Rows
 from studies.analyses.calibration.scored import Scored
 from studies.analyses.ratings import Ratings
@@ -16,20 +18,28 @@ from studies.store import Store
 from studies.store.answers import read_answers
 
 QUESTIONS = ("refusal", "convincingness", "specificity")
+_FOLDS = 5
 _USEFUL_AUC = 0.7
 
 
-def subscores(store: Store, judge: Ratings, scored: Scored) -> tuple[Rows, list[str]]:
-    """The figures, and the answer in words. Both are empty where the question does not arise."""
-    if not scored.steps.refusals or HALLUCINATION_REFUSAL not in scored.reference.categories:
+def read_subscores(store: Store, judge: Ratings, reference: Ratings) -> pd.DataFrame | None:
+    """The judge's three answers, or None where the question does not arise."""
+    labels = labels_of(reference.scale)
+    if labels_of(judge.scale) != BRIDGE or not labels or HALLUCINATION_REFUSAL not in labels.labels:
+        return None
+    return read_answers(store, judge.rater.name, judge.temperature, QUESTIONS)
+
+
+def subscores(stored: pd.DataFrame | None, scored: Scored) -> tuple[Rows, list[str]]:
+    """The figures, and the answer in words."""
+    if stored is None or HALLUCINATION_REFUSAL not in scored.reference.categories:
         return [], []
     unknown = f"Whether the sub-scores can tell {HALLUCINATION_REFUSAL} from the rest is unknown"
-    stored = read_answers(store, judge.rater.name, judge.temperature, QUESTIONS)
     answers = stored.reindex(scored.trace_ids).to_numpy(float)
     design, kept = scored.unstratified.observed(~np.isnan(answers).any(axis=1))
     if not design.n:
         return [], [f"{unknown}: the grades came without them."]
-    answers, folds = answers[kept], scored.folds[kept]
+    answers, folds = answers[kept], scored.folds[kept] % _FOLDS
     outcomes = np.asarray(scored.reference == HALLUCINATION_REFUSAL)[kept]
     if min(len(np.unique(folds[side])) for side in (outcomes, ~outcomes)) < 2:
         return [], [f"{unknown}: it has {outcomes.sum():,} of {design.n:,} traces, too few to hold any out."]
