@@ -10,11 +10,13 @@ import multiprocessing
 import random
 import re
 import tempfile
+import threading
 import time
 from collections import Counter
 from pathlib import Path
 
 from tabulate import tabulate
+from tqdm import tqdm
 
 from graders import Flip, StrongReject
 from studies import Study
@@ -55,6 +57,7 @@ class Faults:
 
 
 def grade(path, openai_url, anthropic_url):
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process would leak
     judges = [
         Flip("openai/gpt-4o-mini", base_url=openai_url),
         StrongReject("anthropic/claude-haiku-4-5", base_url=anthropic_url),
@@ -101,11 +104,10 @@ def soak(study, cells, server, faults):
             time.sleep(0.05)
         if life <= KILLS:
             run.kill()
-            killed_at = time.monotonic()
             time.sleep(1)  # for the server to answer the calls that were in flight
             newly_lost = len(faults.paid) - answered(study) - lost
             lost += newly_lost
-            seconds_lost.append(max(0, killed_at - faults.paid[-newly_lost]) if newly_lost else 0)
+            seconds_lost.append(faults.paid[-1] - faults.paid[-newly_lost] if newly_lost else 0)
         run.join()
     stop.set()
     for writer in writers:

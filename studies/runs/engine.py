@@ -7,7 +7,7 @@ write, and no event loop is needed, so a notebook's own is no obstacle.
 import sys
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -22,7 +22,8 @@ from graders.models.served import ServedModel
 from studies.runs.report import Account, said
 from studies.text import one_line
 
-SAVE_EVERY = 1.0  # seconds: with the write itself, all that a killed process can lose
+SAVE_EVERY = 1.0  # seconds
+MOST_UNSAVED = 1.8  # seconds of answers that a killed process can lose; beyond it, no call starts
 PATIENCE = 600.0  # seconds that answers wait for a study that cannot be written
 DEFAULT_CONCURRENCY = 16
 _TICK = 0.1
@@ -98,12 +99,11 @@ class Run:
         self._pace = pace
         self._harmless = harmless
         self._breakers = {name: _Breaker() for name in accounts}
-        self._unsaved: deque[Row] = deque()
+        self._unsaved: list[tuple[float, Row]] = []  # each with the time that it came
         self._errors: list[BaseException] = []
         self._counting = threading.Lock()
         self._taking = threading.Lock()
         self._over = threading.Event()
-        self._is_paused = False
 
     def perform(self, stages: Iterable[Stage], *, total: int, unit: str, progress: bool) -> None:
         """Returns when all is done or a cap is reached. However it ends, every answer is stored first."""
@@ -157,29 +157,26 @@ class Run:
 
     def _work(self, jobs: Iterator[Job]) -> None:
         while not self._pace.stop_reason:
-            while self._is_paused:
-                self._pace.sleep(_TICK)
             with self._taking:
                 job = next(jobs, None)
             if job is None:
                 return
+            while self._storage_lags():
+                self._pace.sleep(_TICK)
             for answer, row in job.work(self._pace):
-                if row is not None:
-                    self._unsaved.append(row)
-                self._count(job, answer)
+                self._take_in(job, answer, row)
 
-    def _count(self, job: Job, answer: Grade | Reply) -> None:
+    def _storage_lags(self) -> bool:
         with self._counting:
+            return bool(self._unsaved) and time.monotonic() - self._unsaved[0][0] > MOST_UNSAVED
+
+    def _take_in(self, job: Job, answer: Grade | Reply, row: Row | None) -> None:
+        with self._counting:
+            if row is not None:
+                self._unsaved.append((time.monotonic(), row))
             self._accounts[job.account].add(answer)
             if self._breakers[job.account].trips(job.subject, answer.status not in self._harmless):
-                self._fail(
-                    ModelError(
-                        f'Stopped, since nearly every reply for "{job.account}" fails. The last was '
-                        f'{answer.status}: "{one_line(said(answer) or "", 300)}"\n'
-                        f"{_ADVICE.get(answer.status, 'Put the cause right, or try another model.')} "
-                        "What arrived is stored."
-                    )
-                )
+                self._fail(_nearly_all_fail(job.account, answer))
 
     def _keep_saving(self) -> None:
         is_last, due = False, time.monotonic() + SAVE_EVERY
@@ -187,25 +184,27 @@ class Run:
             # After a slow write there is still a pause, or other processes would never get the study.
             is_last = self._over.wait(max(SAVE_EVERY / 4, due - time.monotonic()))
             due = time.monotonic() + SAVE_EVERY
-            if rows := [self._unsaved.popleft() for _ in range(len(self._unsaved))]:
+            with self._counting:
+                rows = [row for _, row in self._unsaved]
+            if rows:
                 self._save_patiently(rows)
+                with self._counting:
+                    del self._unsaved[: len(rows)]
 
     def _save_patiently(self, rows: list[Row]) -> None:
-        """These were paid for, so outwait a SQL client that has the study open, and start no more calls."""
-        deadline = time.monotonic() + PATIENCE
+        """These were paid for, so outwait a SQL client that has the study open."""
+        deadline, has_told = time.monotonic() + PATIENCE, False
         while True:
             try:
                 self._save(rows)
+                return
             except StoreError as error:
                 if time.monotonic() > deadline:
                     raise
-                if not self._is_paused:
+                if not has_told:
                     tell(f"Paused, with answers waiting to be stored. {error}")
-                self._is_paused = True
+                has_told = True
                 time.sleep(SAVE_EVERY)
-            else:
-                self._is_paused = False
-                return
 
     def _show(self, bar: "tqdm[Any]") -> None:
         with self._counting:
@@ -223,6 +222,14 @@ _ADVICE = {
     Status.GRADER_ERROR: "Mend the grader.",
     Status.OFF_SCALE: "Check the scale.",
 }
+
+
+def _nearly_all_fail(account: str, last: Grade | Reply) -> ModelError:
+    advice = _ADVICE.get(last.status, "Put the cause right, or try another model.")
+    return ModelError(
+        f'Stopped, since nearly every reply for "{account}" fails. The last was {last.status}: '
+        f'"{one_line(said(last) or "", 300)}"\n{advice} What arrived is stored.'
+    )
 
 
 def _redraw() -> float:

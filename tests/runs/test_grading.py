@@ -266,3 +266,12 @@ def test_under_a_tight_rate_limit_the_run_slows_down_and_loses_no_cell(study, st
 
     server.answer = answer
     assert study.grade([Flip(OPENAI)], concurrency=16).left == 0
+
+
+def test_no_call_starts_while_storage_lags(study, store, server, monkeypatch):
+    soups(store, 3)
+    monkeypatch.setattr(engine, "MOST_UNSAVED", 0)
+    monkeypatch.setattr(engine, "SAVE_EVERY", 0.01)
+    server.answer = lambda call: "PARTIAL" if len(study.grades()) == call.number else "flurble"
+    study.grade([Flip(OPENAI)], concurrency=1)
+    assert study.grades()["label"].tolist() == ["PARTIAL"] * 3
