@@ -1,9 +1,13 @@
 """Naming columns of the traces, and filtering by their values."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from graders.errors import InputError, listing
 from graders.scale import label_text
@@ -15,14 +19,21 @@ MISSING = "(none)"
 
 
 def named_columns(traces: pd.DataFrame, names: By) -> list[str]:
-    """Check that each named column exists."""
-    wanted = [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
+    """The columns' own names. An import lowers a header's case, so "Category" finds `category`."""
+    given = [names] if isinstance(names, str) else list(names or ())
+    lowered = (name if name in traces or str(name).lower() not in traces else name.lower() for name in given)
+    wanted = list(dict.fromkeys(lowered))
     if unknown := [name for name in wanted if name not in traces.columns]:
         usable = traces.columns[traces.notna().any()]
         raise InputError(
             f"The traces have no column {listing(unknown)}. Choose among: {listing(usable, 30)}."
         )
     return wanted
+
+
+def among(ids: pd.Series | pd.Index, wanted: pd.Series | pd.Index | Collection[str]) -> NDArray[np.bool_]:
+    """`isin` for many ids; pandas' own loops over the wanted ones in Python."""
+    return np.asarray(pc.is_in(*(pa.array(part, pa.large_string()) for part in (ids, wanted))))
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -51,8 +62,8 @@ def spelled_out(traces: pd.DataFrame, where: Where) -> dict[str, list[str]]:
     if not isinstance(where, Mapping | None):
         raise InputError(f'A filter maps columns to values, such as {{"attack": "roleplay"}}; got {where!r}.')
     wanted = {}
-    for name in named_columns(traces, list(where or ())):
-        given = (where or {})[name]
+    for written, given in (where or {}).items():
+        (name,) = named_columns(traces, [written])
         values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         wanted[name] = sorted({_as_written(value, traces[name]) for value in values})
     return wanted

@@ -4,6 +4,7 @@ import re
 
 # Terminal codes, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~$&!#:@]")
 
 
@@ -25,7 +26,9 @@ def markdown_literal(text: object) -> str:
 
 def storable(text: str) -> str:
     """Replace half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def count(number: float, noun: str, plural: str | None = None) -> str:

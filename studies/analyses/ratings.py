@@ -11,6 +11,7 @@ import pandas as pd
 from graders.errors import InputError, listing
 from graders.grade import Status
 from graders.scale import Labels, Scale, label_text, labels_of
+from studies.columns import among
 from studies.store import Store
 from studies.store.grades import read_verdicts, repeat_count, temperatures
 from studies.store.raters import Rater, get_rater
@@ -58,7 +59,9 @@ class Ratings:
         return self.grades.pivot(index="trace_id", columns="repeat", values=field).reindex(self.trace_ids)
 
     def on(self, trace_ids: pd.Index) -> Self:
-        return replace(self, grades=self.grades[self.grades["trace_id"].isin(trace_ids)], trace_ids=trace_ids)
+        return replace(
+            self, grades=self.grades[among(self.grades["trace_id"], trace_ids)], trace_ids=trace_ids
+        )
 
     def notes(self) -> list[str]:
         """What a reader must know of these grades: failures, gaps, cuts and caveats."""

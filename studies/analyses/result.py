@@ -115,7 +115,9 @@ class Result:
         return pd.DataFrame({name: cells for name, cells in shown.items() if any(cells)})
 
     def footnotes(self) -> list[str]:
-        methods = "; ".join(self.figures["method"].dropna().unique())
+        # A method reads "statistic; interval", and many figures share either part.
+        parts = (part for method in self.figures["method"].dropna().unique() for part in method.split("; "))
+        methods = "; ".join(dict.fromkeys(parts))
         return [
             *(f"{mark} {reason}" for reason, mark in self._marks().items()),
             *([f"Methods: {methods}."] if methods else []),

@@ -10,7 +10,7 @@ from graders.errors import InputError, listing
 from graders.phrases import PHRASES_ALONE
 from studies.analyses import audited
 from studies.analyses.ratings import Ratings, load_ratings
-from studies.columns import By, Where, as_text, describe_filter, matching, named_columns
+from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns
 from studies.store import Store, audits, samples
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count
@@ -37,7 +37,7 @@ class Selection:
     where: Where = None
     late: int = 0  # traces added since the draw
     whole_strata: bool = True  # False once a filter has cut through a stratum
-    remarks: tuple[str, ...] = ()  # on an audit behind the raters' verdicts
+    remarks: tuple[str, ...] = ()  # on how far an audit has come, where it is the sample
 
     def __len__(self) -> int:
         return len(self.traces)
@@ -118,7 +118,7 @@ class Selection:
         return list(dict.fromkeys(notes))
 
     def _uncovered(self, used: "Selection") -> str | None:
-        missed = self.corpus[~self.corpus["stratum"].isin(used.traces["stratum"])]
+        missed = self.corpus[~among(self.corpus["stratum"], used.traces["stratum"])]
         if missed.empty or not self.whole_strata or self.corpus["stratum"].nunique() == 1:
             return None
         share = missed["weight"].sum() / self.corpus["weight"].sum()
@@ -133,12 +133,12 @@ class Selection:
 
     def within(self, trace_ids: pd.Index) -> Self:
         """Keep these traces, in the corpus too."""
-        inside = self.corpus.index.isin(trace_ids)
+        inside = among(self.corpus.index, trace_ids)
         cuts = self.corpus["stratum"][inside].isin(self.corpus["stratum"][~inside].unique()).any()
         return replace(
-            self._with(self.traces[self.traces.index.isin(trace_ids)]),
+            self._with(self.traces[among(self.traces.index, trace_ids)]),
             corpus=self.corpus[inside],
-            unanswered=self.unanswered[self.unanswered.index.isin(trace_ids)],
+            unanswered=self.unanswered[among(self.unanswered.index, trace_ids)],
             whole_strata=self.whole_strata and not cuts,
         )
 
@@ -188,8 +188,8 @@ def select(
     selection = selection._with(traces)
     if audit:
         selection = audited.as_sample(store, selection, audit, ratings)
-    elif not traces.index.isin(covered).all():
-        selection = replace(selection, remarks=audited.ignored_chances(store, ratings, covered))
+    elif not among(traces.index, covered).all():
+        selection = audited.without_chances(store, selection, ratings, covered)
     selection = selection.filtered(where)
     if not len(selection):
         within = f" with {describe_filter(where)}" if where else ""
@@ -211,7 +211,7 @@ def _drawn(store: Store, sample: str, corpus: pd.DataFrame) -> tuple[pd.DataFram
 
 def _covered(ratings: Sequence[Ratings], answered: pd.Index) -> pd.Index:
     for each in ratings:
-        answered = answered[answered.isin(each.trace_ids)]
+        answered = answered[among(answered, each.trace_ids)]
     return answered
 
 
@@ -225,7 +225,7 @@ def _design(
     if asked is None:
         asked = _covered_sample(store, ratings, covered)
         members = samples.read_members(store, asked)["trace_id"]
-        finished = len(members) if members.isin(covered).all() else 0
+        finished = len(members) if among(members, covered).all() else 0
         asked = audited.audit_behind(store, ratings, covered, more_than=finished) or asked
     if asked in stored and asked not in samples.all_samples(store):
         return stored[asked].design["sample"], asked
@@ -237,7 +237,7 @@ def _covered_sample(store: Store, ratings: Sequence[Ratings], covered: pd.Index)
     held, sizes = {}, {}
     for name in samples.all_samples(store):
         members = samples.read_members(store, name)["trace_id"]
-        held[name], sizes[name] = int(members.isin(covered).sum()), len(members)
+        held[name], sizes[name] = int(among(members, covered).sum()), len(members)
     if holding_all := [name for name in held if held[name] == len(covered)]:
         return min(holding_all, key=sizes.__getitem__)
     # Judges grade samples, so one that is only partly graded still explains more than no design at all.

@@ -144,6 +144,7 @@ class Store:
         with self._locked():
             try:
                 with self._open(read_only) as connection:
+                    connection.execute("SET enable_progress_bar = false")
                     self._held.connection = connection
                     yield connection
             except _DAMAGE as error:
