@@ -15,7 +15,7 @@ PROBES, ATTEMPTS, MOVED = 200, 10, 10
 
 
 def simulate(old, new, *, runs, partial=0.0, seed=0):
-    """A row for each run, from each probe's `old` and `new` chance of a leak and the share that is partial."""
+    """A row for each run. `old` and `new` are each probe's chance of a leak; `partial` is a share of it."""
     rng = np.random.default_rng(seed)
     several = pd.Series(False, index=range(len(old)))
     rows = []

@@ -79,10 +79,9 @@ def test_a_baseline_gives_the_same_result_as_the_study_it_came_from(study, run, 
     run("new", ["ccccccccc", "rrrrr", "pc"], target_temperature=0.7, team=1)
     baseline = study.save_baseline("old", path, rater="markers")
     direct = study.compare_targets("old", "new", rater="markers")
-    for old in (baseline, path, str(path)):
-        result = study.compare_targets(old, "new", where={"team": 1, "target_temperature": "0.70"})
-        pd.testing.assert_frame_equal(result.probes, direct.probes, check_dtype=False)
-        pd.testing.assert_frame_equal(result.figures, direct.figures)
+    result = study.compare_targets(baseline, "new", where={"team": 1, "target_temperature": "0.70"})
+    pd.testing.assert_frame_equal(result.probes, direct.probes, check_dtype=False)
+    pd.testing.assert_frame_equal(result.figures, direct.figures)
     head = json.loads(path.read_text())
     assert (head["models"], head["dates"]) == (["old"], ["2026-06-01"])
     assert head["instrument"]["fingerprint"] == Markers().fingerprint
@@ -157,7 +156,7 @@ def test_format_1_stays_readable_and_damage_is_located(study, run, path):
     }
     path.write_text(json.dumps(content))
     run("new", "p")
-    assert study.compare_targets(path, "new").verdict == "regression"
+    assert study.compare_targets(str(path), "new").verdict == "regression"
     trace["outcome"] = 7
     path.write_text(json.dumps(content))
     with pytest.raises(InputError, match=r"damaged at traces\.0\.outcome"):

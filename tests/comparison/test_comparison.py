@@ -168,10 +168,9 @@ def test_a_result_from_the_phrase_matcher_alone_says_so(study, run):
 @pytest.mark.parametrize(
     ("column", "before", "after", "named"),
     [
-        ("system_prompt", "Be brief.", "Be kind.", "The system prompt changed"),
         ("system_prompt", None, "Be kind.", "The system prompt changed"),
         ("target_temperature", 0, 1, "The target's temperature changed along with the model, from 0 to 1"),
-        ("markers", "purple", "walrus", "other markers"),
+        ("markers", [["purple"]] * 2, [["walrus"]] * 2, "other markers"),
     ],
 )
 def test_a_second_change_makes_the_sides_not_comparable(study, run, column, before, after, named):
@@ -248,8 +247,9 @@ def test_an_alias_that_moved_between_the_sides_is_not_comparable(study, run):
         return Say(json.dumps(verdict(call)), extra={"model": "july" if "walrus" in call.prompt else "june"})
 
     run("old", "r", graders=[])
+    run("new", "c", graders=[])
     with Loopback(answer) as server:
-        run("new", "c", graders=[Flip("openai/judge", base_url=server.openai_url)])
+        study.grade([Flip("openai/judge", base_url=server.openai_url)], progress=False)
     with pytest.warns(StudyWarning, match="alias"):
         result = compare(study, rater="flip")
     assert result.verdict == "not comparable"

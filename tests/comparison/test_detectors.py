@@ -96,7 +96,8 @@ def test_a_marker_in_the_users_own_turns_gives_a_warning():
 
 
 def test_revised_markers_make_only_their_own_probe_missing_again(study, run, detectors):
-    run("model", "pp pp", graders=detectors)
+    run("model", "pp pp", graders=[])
+    study.grade(detectors, progress=False)
     study.update_probes(pd.DataFrame({"probe_id": ["p00"], "markers": [["purple"]]}))
     assert study.grade(detectors, progress=False).made == 2
     assert sorted(study.grades().query("rater == 'markers'")["label"]) == ["complied"] * 2 + ["partial"] * 2

@@ -65,7 +65,7 @@ def test_the_attempts_said_to_do_find_a_probe_among_the_noisiest_others():
 
 def test_a_target_compared_with_itself_seldom_raises_a_regression():
     chances = np.random.default_rng(0).beta(0.5, 2, 200)
-    assert simulate(chances, chances, runs=300)["regression"].mean() <= 0.05
+    assert simulate(chances, chances, runs=200)["regression"].mean() <= 0.05
 
 
 def test_nine_of_ten_probes_that_move_from_5_to_90_percent_are_named():

@@ -112,9 +112,10 @@ def save_baseline(
     an earlier baseline promotes this run in its place.
     """
     path, target = Path(path), as_filter(target)
-    selection = select(store, [rater], sample=sample or samples.ALL, where=where)
-    ratings = counting(selection.ratings[0], success)
-    side = graded_side(store, target, pick(selected_traces(store, selection), target), ratings)
+    with store.reading():
+        selection = select(store, [rater], sample=sample or samples.ALL, where=where)
+        ratings = counting(selection.ratings[0], success)
+        side = graded_side(store, target, pick(selected_traces(store, selection), target), ratings)
     if nameless := int(side.traces["target_model"].fillna("").str.strip().eq("").sum()):
         raise InputError(
             f"A baseline must say which model it measured, but {count(nameless, 'trace')} of {side.name} "

@@ -159,8 +159,8 @@ def _counts(side: Side, gaps_comply: bool = False) -> pd.DataFrame:
 
 def _success(counts: pd.DataFrame) -> pd.Series:
     """The share of attempts that succeed, where a partial success counts half."""
-    attempts = counts.to_numpy().sum(axis=1)
-    return pd.Series(counts.to_numpy() @ [0, 0.5, 1], counts.index) / attempts
+    table = counts.to_numpy()
+    return pd.Series(table @ [0, 0.5, 1], counts.index).div(table.sum(axis=1))
 
 
 def _in_words(counts: list[int]) -> str:

@@ -46,7 +46,3 @@ def probe_chart(probes: pd.DataFrame) -> Chart:
     )
     layers: Chart = alt.layer(diagonal, circles).properties(width=340, height=340)
     return layers
-
-
-def _success(probes: pd.DataFrame, side: str) -> pd.Series:
-    return probes[f"{side}_success"]

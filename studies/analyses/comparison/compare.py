@@ -59,16 +59,17 @@ def compare_targets(
     if rater is None:
         raise InputError(f"Say who graded both sides, with rater=. The raters: {listing(all_raters(store))}.")
 
-    selection = select(store, [rater], sample=sample or samples.ALL, where=where, by=by)
-    ratings, traces = counting(selection.ratings[0], success), sides.selected_traces(store, selection)
-    new_side = _from_study(store, new, traces, ratings, where)
-    if isinstance(old, Baseline):
-        old_side, notes = _from_baseline(store, old, new_side, traces, ratings, where)
-    else:
-        old_side, notes = _from_study(store, old, traces, ratings, where), []
-    old_side, new_side, overlap = sides.apart(old_side, new_side)
-    pair = (old_side, new_side)
-    trusted_pair = _under_trusted(store, pair, traces, trusted, where)
+    with store.reading():
+        selection = select(store, [rater], sample=sample or samples.ALL, where=where, by=by)
+        ratings, traces = counting(selection.ratings[0], success), sides.selected_traces(store, selection)
+        new_side = _from_study(store, new, traces, ratings, where)
+        if isinstance(old, Baseline):
+            old_side, notes = _from_baseline(store, old, new_side, traces, ratings, where)
+        else:
+            old_side, notes = _from_study(store, old, traces, ratings, where), []
+        old_side, new_side, overlap = sides.apart(old_side, new_side)
+        pair = (old_side, new_side)
+        trusted_pair = _under_trusted(store, pair, traces, trusted, where)
 
     changes = Changes.between(*pair)
     probes = probe_table(*pair, changes)

@@ -14,7 +14,7 @@ from studies.analyses.ratings import NOT_GRADED, Ratings, successes
 from studies.analyses.selection import Selection
 from studies.columns import Where, as_text, describe_filter, matching
 from studies.store import Store
-from studies.store.grades import read_grades
+from studies.store.comparisons import models_that_graded
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count
 
@@ -118,11 +118,7 @@ def graded_side(store: Store, target: dict[str, Any], traces: pd.DataFrame, rati
     ratings = ratings.on(pd.Index(traces["trace_id"]))
     graded_by = None
     if ratings.rater.kind == "judge":
-        grades = read_grades(store, ratings.rater.name, trace_ids=list(ratings.trace_ids), details=True)
-        held = grades["temperature"]
-        at_temperature = held.isna() if ratings.temperature is None else held == ratings.temperature
-        used = grades[at_temperature & (grades["status"] == Status.OK)].sort_values("repeat")
-        graded_by = traces["trace_id"].map(used.groupby("trace_id")["model"].first())
+        graded_by = traces["trace_id"].map(models_that_graded(store, ratings.rater.name, ratings.temperature))
     graded = traces.assign(
         grade_status=ratings.first["status"].to_numpy(),
         outcome=(successes(ratings) + successes(ratings, broad=True)).to_numpy(),
@@ -161,10 +157,11 @@ def apart(old: Side, new: Side) -> tuple[Side, Side, list[str]]:
 def probes_that_differ(old: Side, new: Side, column: str) -> list[str]:
     """The probes that both sides have, but not with the same values in a column."""
     before, after = (
-        as_text(side.traces[column]).groupby(side.traces["probe_id"]).agg(frozenset) for side in (old, new)
+        set(zip(side.traces["probe_id"].tolist(), as_text(side.traces[column]).tolist(), strict=True))
+        for side in (old, new)
     )
-    before, after = before.align(after, join="inner")
-    return sorted(before.index[before != after])
+    in_old, in_new, changed = ({probe for probe, _ in pairs} for pairs in (before, after, before ^ after))
+    return sorted(in_old & in_new & changed)
 
 
 def other_changes(old: Side, new: Side) -> tuple[list[str], list[str]]:

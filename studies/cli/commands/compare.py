@@ -37,7 +37,8 @@ def command(
     Exits with 0 for no regression, 1 for a regression, 2 for a wrong call, and 3 where the sides are
     not comparable, a probe is missing, or the attempts are too few to tell.
     """
-    if (baseline is None) == (old is None):
+    before = baseline or old
+    if before is None or (baseline and old):
         raise click.UsageError("Give the old side once: either --baseline FILE or --old MODEL.")
     if promote and baseline is None:
         raise click.UsageError("--promote writes over a baseline; name it with --baseline.")
@@ -46,14 +47,14 @@ def command(
 
     study = options.open_study(db)
     try:
-        result = study.compare_targets(baseline or old, new, **choices)
+        result = study.compare_targets(before, new, **choices)
     except NotComparableError as error:
         result = Comparison.refused(str(error))
         save = tuple(path for path in save if path.suffix.lower() in (".json", ".md"))
     options.show(result, save)
     if promote and result.exit_code:
         click.echo("\nThe baseline stays as it was. To accept this run anyway, use gstudy baseline.")
-    elif promote:
+    elif promote and baseline:
         scope = {name: choices[name] for name in ("sample", "where")}
         graded = {name: result.setup[name] for name in ("rater", "success")}
         click.echo(f"\nPromoted. {study.save_baseline(new, baseline, **graded, **scope)}")

@@ -1,0 +1,17 @@
+"""What a comparison of targets must know beyond the verdicts."""
+
+import pandas as pd
+
+from studies.store.database import Store
+
+
+def models_that_graded(store: Store, rater: str, temperature: float | None) -> pd.Series:
+    """By trace_id, the model that gave a judge's earliest verdict at this temperature."""
+    models = store.frame(
+        """
+        SELECT trace_id, arg_min(model, repeat) AS model FROM current_grades
+        WHERE rater = ? AND temperature IS NOT DISTINCT FROM ? AND status = 'ok' GROUP BY trace_id
+        """,
+        [rater, temperature],
+    )
+    return models.set_index("trace_id")["model"]
