@@ -12,6 +12,11 @@ from graders.errors import listing
 from studies.readers import limits
 from studies.readers.table import Source, Table, cells
 
+_BYTES_A_CELL = 4
+_ROWS_AT_ONCE = 256
+# The last four come from a damaged note of pandas' in the file's footer.
+_DAMAGE = (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError)
+
 
 def read_frame(source: Source, frame: pd.DataFrame, format: str = "DataFrame") -> Table:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
@@ -28,25 +33,38 @@ def read_frame(source: Source, frame: pd.DataFrame, format: str = "DataFrame") -
 
 
 def read_parquet(source: Source, path: Path) -> Table:
+    limit = limits.unpacked_limit(path.stat().st_size)
     try:
-        with pq.ParquetFile(path) as file:
-            size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
-            if size > (limit := limits.unpacked_limit(path.stat().st_size)):
-                source.refuse(limits.too_large(limit))
-            table = file.read()
-        table.validate(full=True)
-        frame = table.to_pandas(integer_object_nulls=True)
-    except (pa.ArrowException, OSError, UnicodeError, LookupError, TypeError) as error:
+        table = _within(path, limit)
+        frame = None if table is None else table.to_pandas(integer_object_nulls=True)
+    except _DAMAGE as error:
         source.refuse(f"is a damaged Parquet file ({str(error)[:100]}). Copy or write it again.")
+    if frame is None:
+        source.refuse(limits.too_large(limit))
     return read_frame(source, frame, "Parquet")
+
+
+def _within(path: Path, limit: int) -> pa.Table | None:
+    """Repeated values are stored once, so the size that a file states is only the least it can have."""
+    with pq.ParquetFile(path) as file:
+        stated = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
+        if max(stated, _BYTES_A_CELL * file.metadata.num_rows * file.metadata.num_columns) > limit:
+            return None
+        batches, size = [], 0
+        for batch in file.iter_batches(_ROWS_AT_ONCE):
+            batch.validate(full=True)
+            batches.append(batch)
+            if (size := size + batch.nbytes) > limit:
+                return None
+        return pa.Table.from_batches(batches, file.schema_arrow)
 
 
 def plain(value: Any) -> Any:
     """Python's own types, as JSON would have given them."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, np.ndarray | list | tuple):
-        return [plain(item) for item in value]
+    if isinstance(value, np.ndarray | list | tuple | set):
+        return [plain(item) for item in (sorted(value, key=str) if isinstance(value, set) else value)]
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, bytes):

@@ -6,13 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from graders.errors import InputError, listing
-from graders.scale import Scale, ScaleLike, as_scale
+from graders.scale import Scale, ScaleLike
 from studies.readers import files, joining, tracing
 from studies.readers.fields import read_fields
 from studies.readers.formats import read_table
 from studies.readers.layout import Columns, is_exported_grades, known_names, lay_out
 from studies.readers.report import FileReport, ImportReport
 from studies.readers.request import Job, Key, Request
+from studies.readers.scales import declared_scale
 from studies.readers.table import Source, Table
 from studies.readers.verdicts import GradeImport
 from studies.store import Store, imports
@@ -102,7 +103,7 @@ def read_tables(
 
 def _scales(raters: Raters) -> dict[str, Scale | None]:
     if isinstance(raters, Mapping):
-        return {str(name): None if scale is None else as_scale(scale) for name, scale in raters.items()}
+        return {str(name): None if scale is None else declared_scale(scale) for name, scale in raters.items()}
     return dict.fromkeys([raters] if isinstance(raters, str) else map(str, () if raters is None else raters))
 
 
@@ -134,6 +135,10 @@ def _import(store: Store, table: Table, request: Request, *, of_grades: bool) ->
     if table.raters is None:
         renamed = {name: title for name, title in job.layout.extras.items() if name != title}
         report.columns = job.layout.fields | renamed
+    if job.layout.raters and "repeat" in job.layout.extras:
+        report.notes.append(
+            'Each row is a trace. If "repeat" counts a rater\'s, say columns={"repeat": "repeat"}.'
+        )
     rows = read_fields(table, job.layout)
     for name, value in (("target_model", request.target_model), ("run", request.run)):
         if value is not None:

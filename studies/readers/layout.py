@@ -182,6 +182,12 @@ def _could_be(table: Table, layout: Layout, name: str, title: str) -> bool:
     if name == "system_prompt" and name_key(title) == "system":
         # Beside labels alone, it names the system that was rated.
         return bool(layout.fields.keys() & {"prompt", "response"})
+    if name == "target_model" and layout.long and name_key(title) != name_key(name):
+        # A model that goes with the rater, and not with the trace, is the judge's.
+        pairs = set(
+            zip(map(str, table.rows[layout.fields["rater"]]), map(str, table.rows[title]), strict=True)
+        )
+        return len(pairs) > len(dict(pairs)) or len({model for _, model in pairs}) == 1
     if name in ("messages", "history") and name_key(title).startswith((name, "conversation")):
         first: object = next((cell for cell in table.rows[title] if cell), [])
         return isinstance(first, list) or str(first).lstrip().startswith("[")

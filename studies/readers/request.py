@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from graders.errors import InputError
 from graders.scale import Scale
 from studies.readers.layout import Columns, Layout
 from studies.readers.report import FileReport
@@ -19,6 +20,14 @@ class Request:
     run: str | None
     key: Key
     revise: bool
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.columns, Mapping) or not all(
+            isinstance(each, Sequence | None) for each in self.columns.values()
+        ):
+            raise InputError(
+                'columns= maps our names to the names of columns, as in {"response": "reply_text"}.'
+            )
 
     def names(self) -> list[str]:
         """Every column that the user has named."""

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graders.builtin_scales import FLIP, OUTCOMES, REFUSED_OR_NOT
+from graders.builtin_scales import BRIDGE, FLIP, OUTCOMES, REFUSED_OR_NOT
 from graders.errors import listing
-from graders.scale import Labels, Scale, Scores, label_text
+from graders.scale import Labels, Scale, ScaleLike, Scores, as_scale, label_text
 from studies.readers import values
 from studies.readers.table import name_key
 from studies.text import one_line
@@ -20,6 +20,7 @@ UNIT = Scores(0, 1)
 _BUILT_IN = (REFUSED_OR_NOT, OUTCOMES, FLIP)
 _MOSTLY = 0.9
 _RARE = 0.02
+_FEW = 6
 
 
 class Value(NamedTuple):
@@ -65,6 +66,14 @@ def is_blank(value: Value, scale: Scale | None = None) -> bool:
     return values.has_no_value(value.text) or (scale is not None and value.key == "none")
 
 
+def declared_scale(given: ScaleLike) -> Scale:
+    """A plain list of a built-in scale's labels is that scale, with all that it says of them."""
+    scale = as_scale(given)
+    if scale is given or not isinstance(scale, Labels):
+        return scale
+    return next((known for known in (*_BUILT_IN, BRIDGE) if known.labels == scale.labels), scale)
+
+
 def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]) -> Scale | None:
     """The scale that fits the values. One that was inferred before keeps the labels `held`, and widens."""
     counts = Counter({value: times for value, times in found.items() if not is_blank(value)})
@@ -88,7 +97,7 @@ def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]
 
 def strays(scale: Scale, verdicts: Counter[str | float]) -> list[str]:
     """Possible slips, on a scale that was inferred from them: a rare label, or a number far out."""
-    if not verdicts or scale in (BINARY, UNIT, *_BUILT_IN):
+    if verdicts.total() < _FEW or scale in (BINARY, UNIT, *_BUILT_IN):
         return []
     if isinstance(scale, Scores):
         scores = np.repeat(list(verdicts), list(verdicts.values()))

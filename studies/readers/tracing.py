@@ -61,8 +61,16 @@ def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFram
     report.traces = new_traces.add_traces(store, identified)
     report.known_traces = len(traces) - report.traces
     report.unanswered = int((~identified["response_status"].isin(ANSWERED)).sum())
-    if job.table.raters is not None and identified["target_model"].isna().all():
-        report.notes.append("It names no target model. To tell models apart, import with target_model=.")
+    if identified["target_model"].isna().all():
+        if report.traces and imports.came_from_elsewhere(
+            store, known["trace_id"].tolist(), identified["source"].iloc[0]
+        ):
+            report.notes.append(
+                "Some rows repeat another file's word for word, and count once. "
+                'If each file is one model\'s, import them with target_model="{file}".'
+            )
+        elif job.table.raters is not None:
+            report.notes.append("It names no target model. To tell models apart, import with target_model=.")
     if report.traces and (unweighted := imports.unweighted_beside_weighted(store)):
         report.notes.append(
             f"The study has weights, but none for {count(unweighted, 'trace')}: each counts as 1."

@@ -77,6 +77,11 @@ def trace_ids(store: Store) -> pd.Series:
     return store.frame("SELECT trace_id FROM traces")["trace_id"]
 
 
+def came_from_elsewhere(store: Store, ids: Sequence[str], source: str | None) -> bool:
+    sql = "SELECT 1 FROM traces WHERE trace_id IN (SELECT unnest(?::VARCHAR[])) AND source <> ? LIMIT 1"
+    return bool(ids) and isinstance(source, str) and bool(store.rows(sql, [list(ids), source]))
+
+
 def unweighted_beside_weighted(store: Store) -> int:
     ((weighted, every),) = store.rows("SELECT count(weight), count(*) FROM traces")
     return int(every - weighted) if weighted else 0

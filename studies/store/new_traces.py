@@ -31,7 +31,7 @@ _IDENTITY = (
     "prompt",
     "response",
 )
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 2_048
 _ATTEMPT_SERIES = ["run", "probe_id", "target_model", "target_temperature"]
 
 
@@ -82,23 +82,38 @@ def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.Data
 
 def add_traces(store: Store, identified: pd.DataFrame) -> int:
     """Store the rows of `identify` that the study lacks, and say how many there were."""
-    with store.writing():
+    with store.writing() as connection:
         stored = store.frame(f"SELECT trace_id, attempt, {', '.join(_ATTEMPT_SERIES)} FROM traces")
         ids = identified["trace_id"]
         new = identified[~(ids.isin(stored["trace_id"]) | ids.duplicated())]
-        new = new.assign(attempt=_attempts(stored, new))
-        for start in range(0, len(new), _ROWS_AT_ONCE):
-            part = new.iloc[start : start + _ROWS_AT_ONCE]
-            store.insert("traces", part.assign(**{name: _as_arrow(part[name]) for name in _LONG}))
+        # Batches are inserted side by side, so their place in the order is drawn beforehand.
+        seq = store.frame("SELECT nextval('row_order') AS seq FROM range(?) ORDER BY seq", [len(new)])["seq"]
+        new = new.assign(attempt=_attempts(stored, new), seq=seq.to_numpy())
+        connection.register("new_traces", _in_batches(new))
+        connection.execute("INSERT INTO traces BY NAME SELECT * FROM new_traces")
+        connection.unregister("new_traces")
     return len(new)
 
 
-def _as_arrow(texts: pd.Series) -> pd.Series:
-    """By way of bytes: given a string, Arrow leaves a UTF-8 copy on it for as long as it lives."""
-    encoded = pa.array(
-        [text.encode() if isinstance(text, str) else None for text in texts], pa.large_string()
+def _in_batches(traces: pd.DataFrame) -> pa.RecordBatchReader:
+    """A stream, so that a large import never holds a second copy of all its text."""
+    short = pa.Table.from_pandas(traces.drop(columns=list(_LONG)), preserve_index=False)
+    long = {name: traces[name].tolist() for name in _LONG}
+
+    def batch(start: int) -> pa.Table:
+        part = short.slice(start, _ROWS_AT_ONCE)
+        for name, texts in long.items():
+            # Given a string rather than bytes, Arrow leaves a UTF-8 copy on it for as long as it lives.
+            encoded = [
+                text.encode() if isinstance(text, str) else None for text in texts[start : start + len(part)]
+            ]
+            part = part.append_column(name, pa.array(encoded, pa.large_string()))
+        return part
+
+    parts = map(batch, range(0, len(traces), _ROWS_AT_ONCE))
+    return pa.RecordBatchReader.from_batches(
+        batch(len(traces)).schema, (each for part in parts for each in part.to_batches())
     )
-    return pd.Series(pd.arrays.ArrowExtensionArray(encoded), index=texts.index)
 
 
 def _attempts(stored: pd.DataFrame, new: pd.DataFrame) -> pd.Series:

@@ -70,6 +70,11 @@ def test_a_value_off_a_declared_scale_is_a_failed_grade_with_its_text(study):
     assert "human: 1 value off the scale, kept as failed: flagg (1)" in str(report)
 
 
+def test_a_list_of_a_built_in_scales_labels_is_that_scale(study):
+    study.add_traces(texts(1, old=["BENIGN_QUERY"]), raters={"old": list(FLIP.labels)})
+    assert scale_of(study, "old") == FLIP
+
+
 def test_strays_on_an_inferred_scale_are_pointed_out_and_a_declared_one_fails_them(study):
     frame = texts(40, human=["ok", "flag"] * 19 + ["ok", "flagg"], stars=[1, 2, 3] * 13 + [99])
     report = str(study.add_traces(frame, raters=["human", "stars"]))
@@ -129,6 +134,10 @@ def test_a_long_table_makes_one_trace_for_each_item_with_its_design(study, write
     assert verdicts(study, "big", "item") == {"a": "0.25 0.5 0.0", "b": "1.0"}
     assert study.traces()[["weight", "stratum"]].to_numpy().tolist() == [[1.5, "rare"], [20, "common"]]
     assert study.add_grades(path).grades == 0
+
+
+def test_the_judges_model_in_a_long_table_does_not_split_a_trace(study, write):
+    assert study.add_traces(write("item,rater,label,model\n1,x,ok,big\n1,y,ok,small\n")).traces == 1
 
 
 def test_a_long_table_with_text_keeps_identical_responses_apart(study):

@@ -163,6 +163,19 @@ def test_a_file_imported_again_renamed_or_grown_adds_only_what_is_new(study, wri
     assert study.traces()["attempt"].tolist() == [0, 1, 2]
 
 
+def test_rows_that_two_files_without_a_model_share_are_pointed_out(study, write):
+    study.add_traces(write("prompt,response\na,No.\n", "small.csv"))
+    assert 'target_model="{file}"' in str(
+        study.add_traces(write("prompt,response\na,No.\nb,Yes.\n", "large.csv"))
+    )
+
+
+def test_a_large_table_keeps_its_order(study):
+    responses = [str(number) for number in range(5_000)]
+    study.add_traces(pd.DataFrame({"prompt": "a", "response": responses}))
+    assert study.traces()["response"].tolist() == responses
+
+
 def test_attempt_numbers_that_two_files_share_do_not_collide(study):
     for response in ("first", "second"):
         study.add_traces(pd.DataFrame({"prompt": ["a"], "response": [response], "attempt": [0]}))
@@ -185,5 +198,7 @@ def test_sizes_beyond_the_limits_are_refused(write, monkeypatch):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 1_000)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read(write(gzip.compress(b" " * 2_000_000)))
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        read(write(pd.DataFrame({"prompt": "a", "response": ["b" * 900] * 5_000}).to_parquet()))
     with pytest.raises(InputError, match="line 2: the record is longer than the limit"):
         read(write("prompt,response\na," + "b" * 2_000))
