@@ -33,6 +33,7 @@ class Labelled:
     scale: Labels
     notes: tuple[str, ...] = ()
     mapped: bool = False
+    dropped: tuple[str, ...] = ()  # labels that the user set aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class CommonLabels:
         aside = self.labels.loc[trace_ids].isin(self.set_aside)
         if not (traces := int(aside.any(axis=1).sum())):
             return []
-        return [f"{count(traces, 'trace')} set aside as {listing(self.set_aside)} (no counterpart)."]
+        return [f"{count(traces, 'trace')} set aside as {listing(self.set_aside)}."]
 
 
 def have_labels(ratings: Sequence[Ratings], thresholds: ThresholdsLike) -> bool:
@@ -73,7 +74,8 @@ def common_labels(
 
     known = [set(rater.scale.labels) for rater in raters]
     off_order = [label for rater in raters for label in rater.scale.off_order]
-    aside = tuple(dict.fromkeys(label for label in off_order if not all(label in own for own in known)))
+    unmatched = [label for label in off_order if not all(label in own for own in known)]
+    aside = tuple(dict.fromkeys([*unmatched, *(label for rater in raters for label in rater.dropped)]))
     sets = [own - set(aside) for own in known]
     if mapping != {} and not max(sets, key=len) >= set.union(*sets):
         raise _no_mapping(raters, mapping)
@@ -181,7 +183,8 @@ def _mapped(raters: list[Labelled], mapping: Mapping[Any, Any]) -> list[Labelled
     for before, after in zip(raters, mapped, strict=True):
         elsewhere = {label for other in mapped if other is not after for label in other.scale.labels}
         settled = {*plans[before.name], *plans[before.name].values(), *before.scale.off_order, *elsewhere}
-        if after.mapped and (forgotten := set(before.scale.labels) - settled):
+        renamed = set(after.scale.labels) != set(before.scale.labels)
+        if renamed and (forgotten := set(before.scale.labels) - settled):
             raise InputError(
                 f"mapping= leaves out {listing(sorted(forgotten))} of {before.name}. Map each to a label, "
                 f"or to None to set it aside. {_sets(raters)}"
@@ -195,7 +198,9 @@ def _as_text(plan: Mapping[Any, Any]) -> dict[str, str | None]:
 
 def _translated(rater: Labelled, plan: Mapping[str, str | None]) -> Labelled:
     scale = rater.scale
-    changes = {old: plan[old] for old in scale.labels if plan.get(old, old) != old}
+    changes = {
+        old: plan[old] for old in scale.labels if plan.get(old, old) != old and old not in rater.dropped
+    }
     if not changes:
         return rater
     new = {old: changes.get(old) or old for old in scale.labels}
@@ -213,7 +218,8 @@ def _translated(rater: Labelled, plan: Mapping[str, str | None]) -> Labelled:
     )
     told = listing(f"{old} → {target or 'set aside'}" for old, target in changes.items())
     notes = (*rater.notes, f"{rater.name} is mapped: {told}.")
-    return Labelled(rater.name, rater.labels.map(new), _recognised(translated), notes, mapped=True)
+    dropped = (*rater.dropped, *(old for old, target in changes.items() if target is None))
+    return Labelled(rater.name, rater.labels.map(new), _recognised(translated), notes, True, dropped)
 
 
 def _on_coarsest_built_in(raters: list[Labelled]) -> list[Labelled]:

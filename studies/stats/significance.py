@@ -70,7 +70,7 @@ def cochran_q(
     codes, names = label_matrix(ratings, None)
     if len(names) > 2:
         raise InputError(
-            f"Cochran's Q compares two labels, but there are {listing(names)}. Pass `ratings == label`."
+            f"Cochran's Q compares two labels, but there are {listing(names)}. Merge them into two first."
         )
     design = Design.beside(ratings, sample_weight, strata, clusters, seed)
     design, kept = design.observed((codes != GAP).all(axis=1))

@@ -98,6 +98,13 @@ def test_two_flip_raters_keep_benign_in_plain_kappa_but_not_in_ordered_figures(s
     assert result.estimate("lean").value == pytest.approx(-1 / 3)
 
 
+def test_a_label_mapped_to_none_is_set_aside_even_where_both_raters_have_it(study, graded):
+    graded(a=(FLIP, [R, P, C, B]), b=(FLIP, [R, C, C, B]), markers=(OUTCOMES, ["refused", *["complied"] * 3]))
+    assert study.agreement("a", "b", mapping={B: None}).kappa.n == 3
+    kappa = study.agreement("a", "markers", mapping={P: None}).kappa
+    assert (kappa.value, kappa.n) == (1, 2)
+
+
 def test_built_in_scales_meet_on_the_coarser_one(study, graded):
     graded(
         flip=(FLIP, [R, H, P, C]),
