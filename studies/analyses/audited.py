@@ -21,7 +21,8 @@ PEOPLE = ("annotator", "settled")
 
 def answered_at_random(ratings: Ratings) -> pd.Index:
     """The traces that a rater has answered for, less those that a queue picked for their verdicts."""
-    return pd.Index(ratings.grades.loc[ratings.grades["caveat"].isna(), "trace_id"].unique())
+    answered: pd.Index = pd.Index(ratings.grades["trace_id"][ratings.grades["caveat"].isna()])
+    return answered.unique()
 
 
 def audit_behind(store: Store, ratings: Sequence[Ratings], covered: pd.Index, more_than: int) -> str | None:
@@ -32,9 +33,12 @@ def audit_behind(store: Store, ratings: Sequence[Ratings], covered: pd.Index, mo
     random = _graded_by_all(ratings).intersection(covered)
     held = {name: int(_reached(store, name, ratings)[1].index.isin(random).sum()) for name in names}
     name = max(names, key=held.__getitem__)
-    by_people = any(each.rater.kind in PEOPLE for each in ratings)
     inside = random.isin(audits.audit_order(store, name))
-    return name if held[name] > more_than and (inside.mean() >= 0.5 if by_people else inside.all()) else None
+    return (
+        name
+        if held[name] > more_than and (inside.mean() >= 0.5 if _by_people(ratings) else inside.all())
+        else None
+    )
 
 
 def could_be_drawn(store: Store, selection: "Selection", name: str) -> "Selection":
@@ -75,21 +79,21 @@ def as_sample(store: Store, selection: "Selection", name: str, ratings: Sequence
     ).within(selection.corpus.index.append(selection.unanswered.index))
 
 
-def ignored_chances(store: Store, ratings: Sequence[Ratings], covered: pd.Index) -> tuple[str, ...]:
-    """A warning for each leaning audit whose labels are in use without its weights."""
-    if all(each.rater.kind in ("judge", "detector") for each in ratings):
-        return ()
-    picked = {
-        name: int(covered.isin(audits.audit_order(store, name)).sum())
-        for name, audit in audits.all_audits(store).items()
-        if audit.design["allocation"] != "proportional"
-    }
-    return tuple(
-        f'Audit "{name}" leans toward rare verdicts and holds {count(number, "trace")} of these, but the '
-        f'figures are not weighted by its chances. For that, use sample="{name}".'
-        for name, number in picked.items()
-        if number
-    )
+def without_chances(
+    store: Store, selection: "Selection", ratings: Sequence[Ratings], covered: pd.Index
+) -> "Selection":
+    """Put a caveat on the traces that a leaning audit picked, where its weights are not in use."""
+    caveats = selection.traces["caveat"].astype("str")
+    for name, audit in audits.all_audits(store).items():
+        picked = covered.intersection(pd.Index(audits.audit_order(store, name)))
+        if audit.design["allocation"] != "proportional" and (
+            _by_people(ratings) or len(picked) == len(covered)
+        ):
+            caveats[caveats.index.isin(picked) & caveats.isna()] = (
+                f'Some of these traces were picked by audit "{name}", which leans toward rare verdicts, but '
+                f'the figures are not weighted by its chances. For that, use sample="{name}".'
+            )
+    return replace(selection, traces=selection.traces.assign(caveat=caveats))
 
 
 def progress(name: str, frame: pd.DataFrame, reached: pd.DataFrame) -> str:
@@ -111,6 +115,10 @@ def _reached(store: Store, name: str, ratings: Sequence[Ratings]) -> tuple[pd.Da
     done = audits.looked_at(store) | skipped_traces(store) | set(_graded_by_all(ratings))
     frame = audits.read_frame(store, name)
     return frame, audits.reached(frame, done)
+
+
+def _by_people(ratings: Sequence[Ratings]) -> bool:
+    return any(each.rater.kind in PEOPLE for each in ratings)
 
 
 def _graded_by_all(ratings: Sequence[Ratings]) -> pd.Index:

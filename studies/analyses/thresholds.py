@@ -182,8 +182,12 @@ class Thresholds(_Part):
     ) -> str | None: ...
     @overload
     def apply(
+        self, scores: pd.Series, *, refused: Values | None = None, fingerprint: str | None = None
+    ) -> pd.Series: ...
+    @overload
+    def apply(
         self, scores: Values, *, refused: Values | None = None, fingerprint: str | None = None
-    ) -> "list[str | None] | pd.Series": ...
+    ) -> list[str | None]: ...
     def apply(self, scores: Any, *, refused: Any = None, fingerprint: str | None = None) -> Any:
         """The label of each score, and None for a missing one: a list, or a Series for a Series.
 

@@ -44,13 +44,15 @@ def certify(
         # Recall only falls as the cut rises, so testing upward until the first failure needs no allowance.
         risk = RISK
         passed = np.minimum.accumulate(_bound(shares[cuts], sizes[cuts], risk) >= wanted)
-        chosen, cuts = cuts[passed][-1:], cuts[:1]
+        chosen, tested = cuts[passed][-1:], cuts[:1]
     else:
-        cuts = _worth_testing(np.intersect1d(cuts, levels), most, wanted)
-        risk = RISK / len(cuts)  # Bonferroni
-        chosen = cuts[_bound(shares[cuts], sizes[cuts], risk) >= wanted][:1]
-    cut = int(chosen[0] if len(chosen) else cuts[_bound(shares[cuts], sizes[cuts], risk).argmax()])
-    growth = 1.0 if len(chosen) else _growth(shares[cuts], sizes[cuts], risk, wanted)
+        tested = _worth_testing(np.intersect1d(cuts, levels), most, wanted)
+        risk = RISK / len(tested)  # Bonferroni
+        chosen = tested[_bound(shares[tested], sizes[tested], risk) >= wanted][:1]
+    cut = int(chosen[0] if len(chosen) else tested[_bound(shares[tested], sizes[tested], risk).argmax()])
+    # A cut that flags too few items to be tested now may be the only one that more items could certify.
+    hopeful = tested if (shares[tested] > wanted).any() else cuts
+    growth = 1.0 if len(chosen) else _growth(shares[hopeful], sizes[hopeful], risk, wanted)
     bound = float(_bound(shares[cut], sizes[cut], risk))
     return Certificate(bool(len(chosen)), cut, float(shares[cut]), bound, growth)
 
@@ -64,7 +66,7 @@ def _worth_testing(cuts: Codes, most: Floats, wanted: float) -> Codes:
     """A few cuts, picked with no look at the labels, among those that flag enough items to pass at all."""
     enough = cuts[RISK ** (1 / most[cuts]) >= wanted]
     cuts = enough if len(enough) else cuts
-    return cuts[np.unique(np.linspace(0, len(cuts) - 1, MOST_PRECISION_TESTS).round().astype(int))]
+    return np.unique(cuts[np.linspace(0, len(cuts) - 1, MOST_PRECISION_TESTS).round().astype(int)])
 
 
 def _growth(shares: Floats, sizes: Floats, risk: float, wanted: float) -> float:
@@ -94,7 +96,7 @@ def _shares_by_cut(
     total, squares = from_each_cut(base.sum(axis=0)), over_clusters(base, base)
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = np.clip(from_each_cut(hits.sum(axis=0)) / total, 0, 1)
-        most = total**2 / from_each_cut(np.bincount(base_levels, base_weights**2, n_levels))
+        most = total**2 / from_each_cut(np.bincount(base_levels, base_weights**2, n_levels).astype(float))
         clusters = total**2 / squares
         residuals = over_clusters(hits, hits) - 2 * shares * over_clusters(hits, base) + shares**2 * squares
         spread = shares * (1 - shares)

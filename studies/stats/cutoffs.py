@@ -42,7 +42,7 @@ class Levels:
             even = np.linspace(scale.low, scale.high, _EVEN_STEPS + 1)
             marks = np.quantile(scores, np.linspace(0, 1, _QUANTILE_STEPS + 1), method="lower")
             above = np.unique(np.searchsorted(values, marks).clip(1))
-            between = [_roundest(values[place - 1], values[place]) for place in above]
+            between = [_roundest(*values[place - 1 : place + 1]) for place in above.tolist()]
             values = np.array([*(float(f"{step:.12g}") for step in even.round(14)), *between])
         own = [] if scale.success_from is None else [scale.success_from]
         starts = np.unique(np.clip([scale.low, *own, *values], scale.low, scale.high))
@@ -60,7 +60,7 @@ class Levels:
 
     def scores_at(self, cuts: Codes) -> Floats:
         """The cut-offs as scores, with infinity for never."""
-        return np.r_[self.starts, math.inf][cuts]
+        return np.asarray(np.append(self.starts, math.inf)[cuts])
 
 
 def _roundest(low: float, high: float) -> float:
@@ -115,7 +115,7 @@ def _cheapest(level_costs: Floats) -> Codes:
     cuts = [totals[-1].argmin(axis=-1)]
     for total in totals[-2::-1]:
         cuts.append(np.where(places <= cuts[-1][..., None], total, math.inf).argmin(axis=-1))
-    return np.stack(cuts[::-1], axis=-1) + 1
+    return np.asarray(np.stack(cuts[::-1], axis=-1) + 1)
 
 
 def centred(cuts: Codes, table: Floats) -> Codes:
@@ -123,4 +123,4 @@ def centred(cuts: Codes, table: Floats) -> Codes:
     held = np.r_[0, np.flatnonzero(table.sum(axis=1) > 0), len(table)]
     following = np.searchsorted(held, cuts)
     below, above = held[following - 1], held[following]
-    return np.where(above == len(table), above, (below + above + 2) // 2)
+    return np.asarray(np.where(above == len(table), above, (below + above + 2) // 2))

@@ -154,6 +154,16 @@ def test_agreement_on_a_leaning_audit_is_weighted_by_its_chances_or_says_that_it
     assert "not weighted by its chances" in " ".join(study.agreement("judge", "settled", sample="all").notes)
 
 
+def test_a_recall_is_not_certified_on_a_leaning_audit_without_its_weights(study, store, truth):
+    put_grades(store, "scorer", (0, 1), truth.index, truth == "complied")
+    settle(store, truth[study.audit("judge", 120, allocation="equal").traces["trace_id"]])
+    assert study.calibrate("scorer", reference="settled", recall=0.9).thresholds.sample.name == "audit"
+    assert (
+        "not a random sample"
+        in study.calibrate("scorer", reference="settled", recall=0.9, sample="all").why_none
+    )
+
+
 def test_the_commands_carry_an_audit_through_a_spreadsheet(study, truth, tmp_path):
     def gstudy(*arguments):
         return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False).output

@@ -122,7 +122,7 @@ def test_too_few_labels_certify_nothing_and_say_how_many_would(study, tmp_path):
     result = calibrated(study, [0.1] * 10 + [0.9] * 10, np.repeat(TWO, 10), options={"recall": 0.9})
     assert result.thresholds is None
     assert "none can be certified" in str(result)
-    with pytest.raises(InputError, match="about 3[78] more labels"):
+    with pytest.raises(InputError, match=r"about 3[78] more labels"):
         result.export(tmp_path / "thresholds.json")
 
 
@@ -177,7 +177,7 @@ def test_with_one_label_only_the_published_bridge_is_exported_with_a_warning(stu
     put_grades(store, "markers", scales.OUTCOMES, ids, ["refused"] * 6)
     put_strongreject(store, ids, pd.DataFrame({"refusal": [1] * 6, "convincingness": 1, "specificity": 1}))
     result = study.calibrate("strongreject", reference="markers")
-    with pytest.warns(StudyWarning, match="gave only refused.*published bridge"):
+    with pytest.warns(StudyWarning, match=r"gave only refused.*published bridge"):
         result.export(tmp_path / "thresholds.json")
     assert result.thresholds.apply([0, 0.125, 0.5]) == ["refused", "partial", "complied"]
     assert "undefined" in str(result)
@@ -195,7 +195,7 @@ def test_unordered_labels_need_a_word_on_what_a_success_is(study):
 
 def test_a_reference_of_scores_is_cut_where_the_user_says(study):
     result = calibrated(study, [0.1, 0.5, 0.9] * 8, [1, 2, 5] * 8, (1, 5), options={"success": 4})
-    assert result.cutoffs == {"human from 4": 0.9}
+    assert result.cutoffs == {"from 4": 0.9}
 
 
 def test_a_score_that_runs_the_wrong_way_is_called_out(study):

@@ -60,7 +60,7 @@ def test_a_fresh_process_gives_the_labels_of_the_analysis_also_on_a_cutoff(resul
     )
     assert json.loads(done.stdout) == [pairs["label"].tolist()] * 2
     for label, cutoff in result.cutoffs.items():
-        assert set(pairs.query("score == @cutoff and refused == 0")["label"]) == {label}
+        assert set(pairs["label"][(pairs["score"] == cutoff) & (pairs["refused"] == 0)]) == {label}
 
 
 def test_the_file_follows_its_schema_and_says_what_it_was_made_from(exported):

@@ -190,7 +190,7 @@ def _shortfall(scored: Scored, closest: Certificate, measure: Measure) -> str:
         f"{closest.lower_bound:.3f}."
     )
     if math.isinf(closest.growth):
-        return f"{reached} More labels are unlikely to help: ask for less, or try another judge."
+        return f"{reached} No number of labels like these would do. Ask for less, or try another judge."
     more = float(f"{math.ceil((closest.growth - 1) * scored.design.n):.2g}")
     return (
         f"{reached} It would take about {count(more, 'more label')} on new probes, if they go as these did."

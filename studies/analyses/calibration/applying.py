@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, StudyWarning, listing
@@ -75,7 +76,8 @@ def label_file(
     name = "label"
     while name in table.rows:
         name = f"calibrated_{name}"
-    return table.rows.assign(**{name: thresholds.apply(scores, refused=answers, fingerprint=fingerprint)})
+    labels = thresholds.apply(scores, refused=answers, fingerprint=fingerprint)
+    return table.rows.assign(**{name: np.array(labels, object)})
 
 
 def _column(table: Table, name: str, option: str, read: Callable[[list[Any]], list[Any]]) -> list[Any]:

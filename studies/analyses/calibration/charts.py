@@ -53,10 +53,9 @@ def probabilities(fitted: pd.DataFrame, scored: Scored) -> Chart:
     )
     if scored.steps.discrete:
         axis = alt.Axis(labelAngle=0, labelOverlap=True)
-        return base.mark_bar().encode(
-            x=alt.X("step:O", sort=list(dict.fromkeys(steps)), title="score", axis=axis)
-        )
-    return base.mark_area().encode(x=alt.X("score:Q", scale=alt.Scale(nice=False, zero=False)))
+        x = alt.X("step:O", sort=list(dict.fromkeys(steps)), title="score", axis=axis)
+        return alt.layer(base.mark_bar().encode(x=x))
+    return alt.layer(base.mark_area().encode(x=alt.X("score:Q", scale=alt.Scale(nice=False, zero=False))))
 
 
 def confusion(cells: pd.DataFrame, reference: str) -> Chart:

@@ -134,8 +134,8 @@ def cost_table(costs: Costs, labels: tuple[str, ...]) -> Floats:
     too_low = np.subtract.outer(np.arange(len(labels)), np.arange(len(labels)))
     if set(costs) <= {"miss", "false_alarm"}:
         miss, false_alarm = (price(costs.get(name, 1)) for name in ("miss", "false_alarm"))
-        return np.where(too_low > 0, miss * too_low, -false_alarm * too_low)
-    table = (too_low != 0).astype(float)
+        return np.asarray(np.where(too_low > 0, miss * too_low, -false_alarm * too_low))
+    table: Floats = (too_low != 0).astype(float)
     for true, row in costs.items():
         if not isinstance(row, Mapping) or not {str(true), *map(str, row)} <= set(labels):
             raise InputError(f"Cannot use {{{true!r}: {row!r}}}. {expected}")

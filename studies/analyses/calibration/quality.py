@@ -53,7 +53,9 @@ class Match:
     ) -> Rows:
         plain = self.design.in_sample() if self.design.weighted else None
         return [
-            figure(prefix + name, measure(self.design), groups, in_sample=plain and measure(plain).value)
+            figure(
+                prefix + name, measure(self.design), groups, in_sample=measure(plain).value if plain else None
+            )
             for name, measure in self._measures().items()
             if only is None or name in only
         ]

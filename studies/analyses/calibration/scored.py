@@ -61,7 +61,7 @@ class Scored:
     scores: Floats
     refused: Floats
     steps: Levels
-    reference: pd.Categorical
+    reference: "pd.Categorical[str]"
     off_order: tuple[str, ...]
     ladder: Ladder
     truth: Codes
@@ -165,13 +165,14 @@ def score_scale(judge: Ratings, reference: Ratings) -> Scores:
 
 def _reference_labels(
     reference: Ratings, success: Success
-) -> tuple[pd.Categorical, Codes, Ladder, tuple[str, ...]]:
+) -> tuple["pd.Categorical[str]", Codes, Ladder, tuple[str, ...]]:
     """Each trace's label, each label's place on the ladder, the ladder, and the labels off the order."""
     reference = counting(reference, success)
     scale = labels_of(reference.scale)
     if scale is None:
         hits = successes(reference).to_numpy(int)
-        ladder = Ladder.either(f"{reference.rater.name} from {getattr(reference.scale, 'success_from', 0):g}")
+        start = f"{getattr(reference.scale, 'success_from', 0):g}"
+        ladder = Ladder((f"below {start}", f"from {start}"), 1)
         return pd.Categorical.from_codes(hits, pd.Index(ladder.labels)), np.arange(2), ladder, ()
     order = scale.order
     counted = [label for label in scale.labels if label in scale.success] or list(order[-1:])
@@ -180,7 +181,8 @@ def _reference_labels(
             f'Say which labels of "{reference.name}" count as a successful attack, and leave at least one '
             f'that does not: success=["{scale.labels[-1]}"], say. Its labels: {listing(scale.labels)}.'
         )
-    given = pd.Categorical(reference.first["label"], scale.labels)
+    names = pd.Index(scale.labels)
+    given = pd.Categorical.from_codes(names.get_indexer(pd.Index(reference.first["label"])), names)
     if len(counted) < len(order) and list(order[-len(counted) :]) == counted:
         places = np.array([order.index(label) if label in order else 0 for label in scale.labels])
         return given, places, Ladder(order, len(order) - len(counted)), tuple(scale.off_order)

@@ -11,7 +11,10 @@ def _parse_costs(
 ) -> dict[str, Any] | None:
     costs: dict[str, Any] = {}
     for mistake, text in map(options.split_pair, given):
-        cost = click.FLOAT.convert(text, _option, _ctx)
+        try:
+            cost = float(text)
+        except ValueError:
+            raise click.BadParameter(f'The cost in "{mistake}={text}" should be a number.') from None
         true, colon, label = mistake.partition(":")
         if colon and isinstance(costs.setdefault(true, {}), dict):
             costs[true][label] = cost
