@@ -98,8 +98,9 @@ def figures(counts):
 
 
 @cache
-def truth(weights: str, prevalence: float):
-    rng, size = np.random.default_rng(1), 2_000_000
+def truth(weights: str, prevalence: float, size: int):
+    """The figures of a population with `size` traces in each stratum."""
+    rng = np.random.default_rng(1)
     cell, counts = Cell(size, weights, "", prevalence), np.zeros(54)
     for kind, weight in enumerate(WEIGHTS[weights]):
         counts += weight * np.bincount(
@@ -131,7 +132,7 @@ def others(rng, codes, weights, probes):
     return np.take_along_axis(drawn, places, axis=1).transpose(0, 2, 1)
 
 
-def simulate(cell: Cell, runs: int, compare: bool = True) -> pd.DataFrame:
+def simulate(cell: Cell, runs: int, compare: bool = True, population: int = 2_000_000) -> pd.DataFrame:
     """Coverage and mean width of each statistic, over the runs in which it is defined."""
     rng = np.random.default_rng([2, (GRID + THIN).index(cell)])
     ends = np.full((runs, 3, len(STATISTICS), 2), np.nan)
@@ -141,7 +142,7 @@ def simulate(cell: Cell, runs: int, compare: bool = True) -> pd.DataFrame:
         ends[run, 0] = [(estimate.low, estimate.high) for estimate in ours(labels, scores, design)]
         if compare:
             ends[run, 1:] = others(np.random.default_rng(run), patterns(labels, scores), weights, probes)
-    true, defined = truth(cell.weights, cell.prevalence), np.isfinite(ends[:, :1, :, 0])
+    true, defined = truth(cell.weights, cell.prevalence, population), np.isfinite(ends[:, :1, :, 0])
     held = ((ends[..., 0] <= true) & (true <= ends[..., 1]) & defined).sum(0) / defined.sum(0) * 100
     widths = np.nansum(np.diff(ends)[..., 0] * defined, axis=0) / defined.sum(0)
     columns = {"statistic": STATISTICS, "truth": true, "runs": defined.sum(0)[0]}

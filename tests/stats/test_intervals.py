@@ -12,7 +12,7 @@ from studies.stats.matches import Match, Matches
 
 def test_intervals_hold_the_truth_in_the_hardest_designs():
     hardest = [Cell(50, "1:5:25", "nested", 0.3), Cell(50, "1:5:25", "crossing", 0.05)]
-    cells = pd.concat(simulate(cell, runs=100, compare=False) for cell in hardest)
+    cells = pd.concat(simulate(cell, runs=100, compare=False, population=200_000) for cell in hardest)
     assert 92 <= cells["ours %"].mean() <= 98
     assert cells["ours %"].min() >= 88
 
