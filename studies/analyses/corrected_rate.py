@@ -53,17 +53,17 @@ def corrected_rate(
         name = _audit_name(store, rater, human, audit, drawn_at_random)
         selection = _selection(store, rater, name, sample, where, by)
         selection, left_out = fair_trials(selection)
-        weights, notes = _audit_weights(store, selection, human, name)
+        factors, notes = _audit_factors(store, selection, human, name)
     judge = counting(selection.ratings[0], success)
     if human is not None:
         random_rows = human.grades[human.grades["caveat"].isna()]
-        human = replace(human, grades=random_rows).on(weights.index[weights > 0])
+        human = replace(human, grades=random_rows).on(factors.index[factors > 0])
         human = _counting_reference(human, success, reference_success)
         notes += _gap_notes(human)
 
     definer = labels_of((human or judge).scale)
     kinds = [STRICT, *([BROAD] if definer and definer.partial else [])]
-    tables = {kind: _outcomes(judge, human, weights, broad=kind == BROAD) for kind in kinds}
+    tables = {kind: _outcomes(judge, human, factors, broad=kind == BROAD) for kind in kinds}
     rows = [
         figure(statistic, estimate, {**groups, "success": kind, "over": over}, in_sample=plain)
         for groups, part in selection.groups()
@@ -129,19 +129,20 @@ def _selection(
                 f'sample= out, or draw another with study.audit(..., sample="{sample}", name="{audit}-2").'
             )
         sample = drawn_from
-    selection = select(store, [rater], sample=sample, where=where, by=by)
+    selection = select(store, [rater], sample=sample, by=by)
     check_by(selection, ("success", "over"))
-    selection = selection if audit is None else audited.could_be_drawn(store, selection, audit)
-    if not len(selection):
-        raise InputError(f'Audit "{audit}" could draw none of these traces. Widen the filter.')
-    return selection
+    if audit is not None:
+        selection = audited.could_be_drawn(store, selection, audit)
+    kept = selection.filtered(where)
+    if not len(kept):
+        raise InputError(f'Sample "{selection.sample}" has no answered trace with that filter. Widen it.')
+    return replace(kept, where={**(selection.where or {}), **(where or {})})
 
 
-def _audit_weights(
+def _audit_factors(
     store: Store, selection: Selection, human: Ratings | None, name: str | None
 ) -> tuple[pd.Series, list[str]]:
-    """What each trace's weight is multiplied by: 0 outside the audit, and a gap where the audit has yet to
-    reach the trace's stratum."""
+    """Each trace's audit factor: 0 outside the audit, and a gap in a stratum that it has yet to reach."""
     own = selection.traces["weight"]
     if human is None or (name is None and human.rater.kind in audited.PEOPLE):
         step = (
@@ -152,20 +153,20 @@ def _audit_weights(
         return own * 0, [f"No audit has labels yet, so the judge is taken at its word. {step}."]
     done = audited.answered_at_random(human)
     if name is None:
-        weights = pd.Series(own.index.isin(done), own.index, float)
+        factors = pd.Series(own.index.isin(done), own.index, float)
         notes = [
-            f"The {count(weights.sum(), 'trace')} of {human.name} are taken as drawn at random, as stated."
+            f"The {count(factors.sum(), 'trace')} of {human.name} are taken as drawn at random, as stated."
         ]
     else:
         frame = audits.read_frame(store, name)
         reached = audits.reached(frame, skipped_traces(store).union(done))
-        weights = ((reached["weight"] / reached["chance"]).reindex(own.index) / own).fillna(0)
+        factors = ((reached["weight"] / reached["chance"]).reindex(own.index) / own).fillna(0)
         waiting = frame.index[~frame["stratum"].isin(reached["stratum"])]
-        weights[own.index.isin(waiting)] = np.nan
+        factors[own.index.isin(waiting)] = np.nan
         notes = [audited.progress(name, frame, reached)]
-    if unused := len(human.trace_ids.intersection(own.index[~(weights > 0) | ~own.index.isin(done)])):
+    if unused := len(human.trace_ids.intersection(own.index[~(factors > 0) | ~own.index.isin(done)])):
         notes.append(f"Not used, as no part of the random audit so far: {count(unused, 'label')}.")
-    return weights, notes
+    return factors, notes
 
 
 def _counting_reference(human: Ratings, of_judge: Success, own: Success) -> Ratings:
@@ -189,17 +190,17 @@ def _gap_notes(human: Ratings) -> list[str]:
     return [f"Gaps in the audit, which enter its bounds: {kinds}."] if kinds else []
 
 
-def _outcomes(judge: Ratings, human: Ratings | None, weights: pd.Series, *, broad: bool) -> pd.DataFrame:
+def _outcomes(judge: Ratings, human: Ratings | None, factors: pd.Series, *, broad: bool) -> pd.DataFrame:
     """For each answered trace: both outcomes, its audit factor, and the verdict that it is corrected with."""
     verdicts = (successes(judge) + successes(judge, broad=True)).fillna(_NO_VERDICT)
     return pd.DataFrame(
         {
             "judge": successes(judge, broad=broad),
             "human": successes(human, broad=broad) if human else np.nan,
-            "factor": weights.fillna(0),
-            "verdict": verdicts + (_NO_VERDICT + 1) * weights.isna(),
+            "factor": factors.fillna(0),
+            "verdict": verdicts + (_NO_VERDICT + 1) * factors.isna(),
         },
-        index=weights.index,
+        index=factors.index,
     )
 
 

@@ -136,6 +136,15 @@ def test_traces_added_after_the_draw_are_not_covered(study, store, truth):
     assert "Not covered: 100 traces" in " ".join(result.notes)
 
 
+def test_an_audit_of_some_traces_speaks_for_those_and_for_any_part_of_them(study, store):
+    ids = put_traces(store, probe_id=list(map(str, range(60))), attack=["a", "b", "benign"] * 20)
+    put_grades(store, "judge", OUTCOMES, ids, ["refused"] * 60)
+    truth = pd.Series(["complied", "refused", "refused"] * 20, ids)
+    settle(store, truth[study.audit("judge", 40, where={"attack": ["a", "b"]}).traces["trace_id"]])
+    assert study.corrected_rate("judge").rate.value == pytest.approx(0.5)
+    assert study.corrected_rate("judge", where={"attack": "a"}).rate.value == pytest.approx(1)
+
+
 def test_imported_labels_are_an_audit_only_on_the_users_word(study, store, truth):
     put_grades(store, "people", OUTCOMES, truth.index[::5], truth[::5])
     with pytest.raises(InputError, match="drawn_at_random=True"):
