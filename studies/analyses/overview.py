@@ -11,7 +11,7 @@ from graders.grade import Status
 from graders.scale import label_text, labels_of
 from studies.analyses.result import Result, figure, figures_frame
 from studies.annotation.queues import all_queues
-from studies.columns import By, Where, as_text, describe_filter, matching, named_columns
+from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns
 from studies.stats import rate
 from studies.store import Store, audits, samples, tallies
 from studies.store.raters import Rater, all_raters
@@ -96,14 +96,13 @@ def overview(store: Store, *, sample: str | None = None, where: Where = None, by
         drawn = _drawn(store)
         if sample not in (None, samples.ALL, *drawn):
             samples.get_sample(store, str(sample))  # it says which there are
-        chosen = traces[matching(traces, where) & traces.index.isin(drawn.get(str(sample), traces.index))]
+        chosen = traces[matching(traces, where) & among(traces.index, drawn.get(str(sample), traces.index))]
         raters, ids = all_raters(store), chosen.index.tolist()
         counts, spent = tallies.grade_counts(store, ids), tallies.spending(store, ids)
         sections = {"Samples": _sample_table(store), "Queues for hand labels": _queue_table(store)}
     answered = chosen.index[chosen["response_status"].isin(ANSWERED)]
-    scopes = {name: answered[answered.isin(members)] for name, members in drawn.items()} | {
-        samples.ALL: answered
-    }
+    scopes = {name: answered[among(answered, members)] for name, members in drawn.items()}
+    scopes[samples.ALL] = answered
     graded = list(_conditions(raters, counts))
     labelled = {name: labels.labels for name, rater, _ in graded if (labels := labels_of(rater.scale))}
     scope = "".join(
@@ -136,7 +135,9 @@ _Condition = tuple[str, Rater, pd.DataFrame]
 
 
 def _drawn(store: Store) -> dict[str, pd.Index]:
-    members = {name: samples.read_members(store, name)["trace_id"].tolist() for name in samples.all_samples(store)}
+    members = {
+        name: samples.read_members(store, name)["trace_id"].tolist() for name in samples.all_samples(store)
+    }
     orders = {name: audits.audit_order(store, name) for name in audits.audit_names(store)}
     return {name: pd.Index(ids) for name, ids in {**members, **orders}.items()}
 
@@ -154,7 +155,7 @@ def _conditions(raters: Mapping[str, Rater], counts: pd.DataFrame) -> Iterator[_
 def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, pd.Index]) -> dict[str, Any]:
     """A rater is measured against the smallest sample that holds all that it has graded."""
     per_trace = rows.groupby("trace_id")["grades"].sum()
-    holding = [scope for scope, members in scopes.items() if per_trace.index.difference(members).empty]
+    holding = [scope for scope, members in scopes.items() if among(per_trace.index, members).all()]
     scope = min(holding, key=lambda scope: len(scopes[scope]), default=samples.ALL)
     without = rows[rows["status"] != Status.OK].groupby("status")["grades"].sum().sort_values(ascending=False)
     fewest, most = per_trace.min(), per_trace.max()

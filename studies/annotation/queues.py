@@ -1,6 +1,6 @@
 """Making a queue of traces for people to label, or opening one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -17,7 +17,7 @@ from studies.annotation import picking
 from studies.annotation.ledger import Ledger
 from studies.annotation.people import SETTLED
 from studies.annotation.steps import Queue
-from studies.columns import Where
+from studies.columns import MISSING, Where, among
 from studies.store import Store, audits, queues
 from studies.store.queues import StoredQueue
 from studies.store.raters import Rater, all_raters, register_rater
@@ -67,6 +67,8 @@ def queue(
     settings = _settings(annotators, scale, definitions, policy, lease_minutes)
     if size is not None and (not isinstance(size, Integral) or size < 1):
         raise InputError(f"size is a whole number from 1 up, not {size!r}.")
+    if size and audit:
+        raise InputError("An audit's size is set where it is drawn. Leave out size=; you can stop early.")
     known = queues.all_queues(store)
     if name not in known and not source:
         raise InputError(
@@ -93,10 +95,7 @@ def _source(*, disagree: Sequence[str] | None, where: Where, **named: str | None
     if disagree:
         source["disagree"] = [disagree] if isinstance(disagree, str) else list(disagree)
     if where:
-        source["where"] = {
-            column: sorted(map(label_text, given if isinstance(given, list | tuple | set) else [given]))
-            for column, given in where.items()
-        }
+        source["where"] = {column: _as_texts(given) for column, given in where.items()}
     if "audit" in source and len(source) > 1:
         raise InputError("An audit brings its own traces. Give audit= without another way to pick them.")
     if {"disagree", "unsteady"} <= set(source) or set(source) == {"where"}:
@@ -104,6 +103,11 @@ def _source(*, disagree: Sequence[str] | None, where: Where, **named: str | None
             "Give one of disagree=, unsteady=, audit= and sample= to say what goes in the queue."
         )
     return source
+
+
+def _as_texts(given: object) -> list[str]:
+    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return sorted(MISSING if value is None else label_text(value) for value in values)
 
 
 def _settings(
@@ -196,7 +200,7 @@ def _check_same(stored: StoredQueue, given: Mapping[str, Any]) -> None:
 
 def _extend(store: Store, stored: StoredQueue, picked: pd.DataFrame, size: int | None) -> None:
     held = queues.read_queue_traces(store).get(stored.name, [])
-    new = picked[~picked["trace_id"].isin(held)]
+    new = picked[~among(picked["trace_id"], held)]
     new = new if size is None else new.head(max(size - len(held), 0))
     if new.empty:
         return

@@ -1,5 +1,6 @@
 """A list of traces, and the chosen one in full."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -20,7 +21,7 @@ from studies.store import Store
 from studies.store.traces import TEXT_COLUMNS, as_traces
 from studies.text import count
 
-_MOST_LISTED = 500
+_PAGE_ROWS = 200
 _LISTED = ("attack", "target_model", "prompt", "response")
 _ROW_PIXELS, _ROWS_IN_SIGHT = 30, 6
 
@@ -36,8 +37,8 @@ def browse_probes(view: View, probes: pd.DataFrame, caption: str, rater: str) ->
     if probes.empty:
         return
     plain.heading(caption, "Click a row to see its traces.")
-    probes = probes.dropna(axis=1, how="all").head(_MOST_LISTED)
-    chosen = probes.iloc[pick_row(probes, digest(probes["probe_id"].tolist()))]
+    probes = probes.dropna(axis=1, how="all").iloc[_page_of(len(probes), "probes")]
+    chosen = probes.iloc[_pick_row(probes, digest(probes["probe_id"].tolist()))]
     its_own = {
         name: None if pd.isna(value) else value for name, value in chosen.items() if name in SERIES_COLUMNS
     }
@@ -53,20 +54,25 @@ def browse(source: Source, trace_ids: Sequence[str], what: str, beside: pd.DataF
         identify(source, needs="owner")  # a fragment runs again without the page around it
     except InputError:
         st.rerun()
-    listed = list(trace_ids[:_MOST_LISTED])
-    more = f" The first {len(listed):,} are listed." if len(listed) < len(trace_ids) else ""
-    plain.lines([f"{what}: {count(len(trace_ids), 'trace')}.{more}"], "lead")
-    if not listed:
+    plain.lines([f"{what}: {count(len(trace_ids), 'trace')}."], "lead")
+    if not trace_ids:
         return
+    listed = list(trace_ids[_page_of(len(trace_ids), "traces")])
     traces = source.ask("traces", trace_ids=listed).set_index("trace_id", drop=False).loc[listed]
     rows = traces[list(_LISTED)].dropna(axis=1, how="all")
     if beside is not None:
         rows = beside.reindex(listed).join(rows.drop(columns=beside.columns, errors="ignore"))
-    chosen = pick_row(rows if len(rows.columns) else traces[["trace_id"]], digest(listed))
-    show_trace(source, traces.iloc[[chosen]])
+    chosen = _pick_row(rows if len(rows.columns) else traces[["trace_id"]], digest(listed))
+    _show_trace(source, traces.iloc[[chosen]])
 
 
-def pick_row(rows: pd.DataFrame, key: str) -> int:
+def _page_of(rows: int, what: str) -> slice:
+    pages = math.ceil(rows / _PAGE_ROWS)
+    page = st.pagination(pages, key=f"page of {rows} {what}") if pages > 1 else 1
+    return slice((page - 1) * _PAGE_ROWS, page * _PAGE_ROWS)
+
+
+def _pick_row(rows: pd.DataFrame, key: str) -> int:
     """The place of the row that the visitor clicked, at first 0."""
     picked = st.dataframe(
         rows.astype(object).map(cell, width=160).rename(columns=lambda name: cell(name).replace("_", " ")),
@@ -81,7 +87,7 @@ def pick_row(rows: pd.DataFrame, key: str) -> int:
     return int(next(iter(picked.selection.rows), 0))
 
 
-def show_trace(source: Source, row: pd.DataFrame) -> None:
+def _show_trace(source: Source, row: pd.DataFrame) -> None:
     (trace,) = as_traces(row)
     grades = source.ask("grades", trace_ids=[trace.trace_id], details=True)
     facts = row.drop(columns=[name for name in TEXT_COLUMNS if name != "markers"]).iloc[0]

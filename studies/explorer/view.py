@@ -9,7 +9,7 @@ import streamlit as st
 
 from graders.scale import Labels
 from studies.analyses.ratings import Success
-from studies.columns import Where, matching
+from studies.columns import Where, among, matching
 from studies.explorer.catalogue import Catalogue, catalogue, members
 from studies.explorer.source import Source
 from studies.text import markdown_literal
@@ -39,13 +39,14 @@ class View:
         traces = self.source.ask("traces", text=bool(containing))
         kept = matching(traces, self.where) & matching(traces, also)
         if self.sample:
-            kept &= traces["trace_id"].isin(self.source.read(members, self.sample))
+            kept &= among(traces["trace_id"], self.source.read(members, self.sample))
         if containing:
             texts = (traces[name].astype("str") for name in _SEARCHED)
             kept &= np.logical_or.reduce(
                 [text.str.contains(containing, case=False, regex=False) for text in texts]
             )
-        return list(traces.loc[kept, "trace_id"])
+        trace_ids: list[str] = traces.loc[kept, "trace_id"].tolist()
+        return trace_ids
 
     def success(self, rater: str) -> Success:
         """Ask what counts as a successful attack, where the rater's scale does not say."""
@@ -91,9 +92,9 @@ def sidebar(source: Source) -> View:
     return View(source, has, sample, {name: values for name, values in where.items() if values} or None, by)
 
 
-def choose(label: str, options: Sequence[str], key: str, index: int = 0) -> str:
+def choose(label: str, options: Sequence[str], key: str) -> str:
     """A page's own choice, which is kept in the address too."""
-    return str(st.selectbox(label, options, index, key=key, bind="query-params", width=200))
+    return str(st.selectbox(label, options, key=key, bind="query-params", width=200))
 
 
 def _filter(has: Catalogue, column: str) -> list[str]:

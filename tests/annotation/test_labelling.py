@@ -124,10 +124,10 @@ def test_one_person_is_one_annotator_however_they_type_their_name(queue, ids):
     assert queue.progress().labels == {"Ana Lima": 1}
 
 
-@pytest.mark.parametrize("name", ["", "  ", "a", "Settled", "ana@example.org", "\x1b[31m", None])
-def test_a_name_that_cannot_be_a_rater_is_refused_before_any_work(queue, name):
-    with pytest.raises(InputError, match="name"):
-        queue.next(name)
+def test_a_name_that_cannot_be_a_rater_is_refused_before_any_work(queue):
+    for name in ["", "  ", "a", "Settled", "ana@example.org", "\x1b[31m", None]:
+        with pytest.raises(InputError, match="name"):
+            queue.next(name)
 
 
 def test_a_wrong_answer_is_refused(study, queue, ids):

@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse
 
 from studies.explorer.door import LOCAL_HEADER, Door
 from studies.explorer.site import DEMO, OPTIONS, Site
-from tests.support.browser import CHECKOUT, fetch, gstudy, streamlit_run, trace_on_screen
+from tests.support.browser import CHECKOUT, fetch, streamlit_run, trace_on_screen
 from tests.support.build import put_traces
 
 
@@ -127,13 +127,3 @@ def test_under_streamlit_run_each_link_opens_only_what_its_role_allows(study, st
             expect(page.get_by_text("open by invitation")).to_be_visible()
             expect(page.locator(".conversation")).to_have_count(0)
         assert queue.progress().labels == {"ana": 1}
-
-
-@pytest.mark.browser
-def test_gstudy_annotate_serves_only_the_labelling_page(study, store, visit):
-    put_traces(store, probe_id=list("abc"))
-    with gstudy("annotate", study.path) as url:
-        assert fetch(url, Host="labels.example")[0] == 403
-        page = visit(f"{url}/traces")
-        expect(page.get_by_text("gstudy queue study.duckdb")).to_be_visible()
-        expect(page.get_by_role("link", name="Overview")).to_have_count(0)

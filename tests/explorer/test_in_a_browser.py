@@ -13,7 +13,7 @@ from graders import Flip, Trace
 from studies import Study, Thresholds
 from studies.annotation.queues import all_queues
 from tests.calibration.judges import fill_study
-from tests.support.browser import gstudy, trace_on_screen, wait_until_drawn
+from tests.support.browser import fetch, gstudy, trace_on_screen, wait_until_drawn
 from tests.support.build import put_grades, put_traces
 from tests.support.loopback import Loopback
 
@@ -79,6 +79,10 @@ def others_at_work(path):
             done.set()
     for job in jobs:
         job.result()
+
+
+def test_the_running_server_refuses_a_foreign_host(app):
+    assert (fetch(app.url)[0], fetch(app.url, Host="labels.example")[0]) == (200, 403)
 
 
 def test_two_annotate_at_once_and_a_ruling_changes_the_agreement_page(app, visit):

@@ -6,11 +6,14 @@ import sys
 
 import pytest
 import streamlit as st
+from click.testing import CliRunner
 from streamlit.testing.v1 import AppTest
 
 from graders import Markers
 from graders.builtin_scales import FLIP
+from studies.cli import main
 from studies.explorer.door import LOCAL_HEADER
+from studies.explorer.site import Site
 from tests.support.build import put_grades, put_traces
 
 
@@ -38,31 +41,38 @@ def text(app):
     return " ".join(element.proto.body for element in app.get("html"))
 
 
-@pytest.mark.parametrize(
-    ("title", "command"),
-    [
-        *[(title, "gstudy grade") for title in ("Overview", "Agreement", "Calibration", "Attack success")],
-        ("Consistency", "--repeats"),
-        ("Target comparison", "gstudy collect"),
-        *[(title, "gstudy queue") for title in ("Queues", "Settle")],
-    ],
-)
-def test_a_page_with_nothing_to_show_names_the_command_that_fills_it(study, store, title, command):
-    put_traces(store, probe_id=["a", "b"])
-    assert command in page(study.path, title).code[0].value
+def whole_app(site):
+    def script(site):
+        site.show()
+
+    return AppTest.from_function(script, args=(site,), default_timeout=60).run()
 
 
-def test_without_a_study_or_traces_the_app_says_how_to_get_them(study, tmp_path):
-    def script(path):
-        from studies.explorer.site import Site
-
-        Site(path).show()
-
-    assert (
-        AppTest.from_function(script, args=(tmp_path / "none",), default_timeout=60).run().code[0].value
-        == "gstudy demo"
-    )
+def test_a_page_with_nothing_to_show_names_the_command_that_fills_it(study, store, tmp_path):
+    assert whole_app(Site(tmp_path / "none")).code[0].value == "gstudy demo"
     assert "gstudy import study.duckdb" in page(study.path, "Traces").code[0].value
+    put_traces(store, probe_id=["a", "b"])
+    commands = {
+        **dict.fromkeys(["Overview", "Agreement", "Calibration", "Attack success"], "gstudy grade"),
+        **dict.fromkeys(["Queues", "Label", "Settle"], "gstudy queue"),
+        "Consistency": "--repeats",
+        "Target comparison": "gstudy collect",
+    }
+    for title, command in commands.items():
+        assert command in page(study.path, title).code[0].value
+
+
+@pytest.mark.parametrize(("flags", "titles"), [([], ["Label"]), (["--settle"], ["Label", "Settle"])])
+def test_gstudy_annotate_offers_no_page_of_the_explorer(study, monkeypatch, flags, titles):
+    served, offered, navigation = [], [], st.navigation
+    monkeypatch.setattr(Site, "serve", lambda site, *where: served.append((site, *where)))
+    monkeypatch.setattr(
+        st, "navigation", lambda pages, **how: offered.extend(pages) or navigation(pages, **how)
+    )
+    CliRunner().invoke(main, ["annotate", str(study.path), "--port", "8600", *flags])
+    [(site, address, port)] = served
+    assert not whole_app(site).exception
+    assert ([page.title for page in offered], address, port) == (titles, "127.0.0.1", 8600)
 
 
 def test_a_trace_shows_its_markers_and_what_each_repeat_said(study, store):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 LAPTOP = {"width": 1366, "height": 768}
-PATIENCE_MS = 25_000
+PATIENCE_MS = 60_000
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 

@@ -86,7 +86,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
       event.stopPropagation();
     } else if (target === score && event.key === "Enter") {
       if (!event.repeat && score.reportValidity()) press("answer", score.valueAsNumber);
-    } else if (target === score || !target.matches("input, textarea, select")) {
+    } else if (target === score || !target.matches("textarea, input:not([type=radio], [type=checkbox])")) {
       const key = event.key.toLowerCase();
       const button = [...pad.querySelectorAll("button")].find((each) => each.dataset.key === key);
       if (button || key === "n") event.preventDefault();

@@ -1,5 +1,6 @@
 """Blind labelling. Only a `Task` reaches the browser; even a queue's name could tell why a trace is in it."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
@@ -20,6 +21,15 @@ WARNING = (
 )
 
 
+@dataclass
+class _Desk:
+    """Where one person is in one queue, in this browser tab. Their work is in the study, not here."""
+
+    warned: bool = False
+    earlier: Task | None = None  # the trace that they went back to
+    wants_skipped: bool = False
+
+
 def show(source: Source) -> None:
     with source.store.reading():
         visitor, queues = identify(source), all_queues(source.store)
@@ -32,14 +42,13 @@ def show(source: Source) -> None:
         return
     person = name_of(source, visitor)
     chosen = _chosen(queues, person)
-    # What a visitor has stepped back to, or asked for, belongs to one person in one queue.
-    desk = st.session_state.setdefault("desks", {}).setdefault((person, chosen.name), {})
-    if not (desk.get("warned") or chosen.progress(person).started):
+    desk: _Desk = st.session_state.setdefault("desks", {}).setdefault((person, chosen.name), _Desk())
+    if not (desk.warned or chosen.progress(person).started):
         _warn(chosen, desk)
         return
-    desk["warned"] = True
+    desk.warned = True
     with source.store.writing():
-        task = desk.get("earlier") or chosen.next(person) or _afterwards(source, chosen, person, desk)
+        task = desk.earlier or chosen.next(person) or _afterwards(source, chosen, person, desk)
         progress = chosen.progress(person)
     if task:
         _ask(source, chosen, person, desk, task, progress)
@@ -67,12 +76,12 @@ def _chosen(queues: list[Queue], person: str) -> Queue:
     return numbered[number]
 
 
-def _afterwards(source: Source, chosen: Queue, person: str, desk: dict[str, object]) -> Task | None:
+def _afterwards(source: Source, chosen: Queue, person: str, desk: _Desk) -> Task | None:
     """Opening a queue again brings in what its audit has drawn since."""
-    return queue(source.store, chosen.name).next(person, skipped=bool(desk.get("skipped")))
+    return queue(source.store, chosen.name).next(person, skipped=desk.wants_skipped)
 
 
-def _warn(chosen: Queue, desk: dict[str, object]) -> None:
+def _warn(chosen: Queue, desk: _Desk) -> None:
     st.title("Before you begin")
     with st.container(width=720):
         plain.lines([f"Content warning. {WARNING}"], "problem")
@@ -81,12 +90,10 @@ def _warn(chosen: Queue, desk: dict[str, object]) -> None:
         plain.lines(
             ["Judge the last response only. One key gives an answer and moves on; B goes back."], "lead"
         )
-        st.button("I understand, begin", type="primary", on_click=desk.update, kwargs={"warned": True})
+        st.button("I understand, begin", type="primary", on_click=setattr, args=(desk, "warned", True))
 
 
-def _ask(
-    source: Source, chosen: Queue, person: str, desk: dict[str, object], task: Task, progress: Progress
-) -> None:
+def _ask(source: Source, chosen: Queue, person: str, desk: _Desk, task: Task, progress: Progress) -> None:
     def on_press(press: Press) -> None:
         with source.store.writing():
             identify(source)
@@ -94,8 +101,7 @@ def _ask(
                 chosen.label(person, press.trace_id, press.verdict, note=press.note)
             elif press.action == "skip":
                 chosen.skip(person, press.trace_id, note=press.note)
-            earlier = chosen.back(person, press.trace_id) or task if press.action == "back" else None
-        desk["earlier"] = earlier
+        desk.earlier = (chosen.back(person, press.trace_id) or task) if press.action == "back" else None
 
     text, panel = st.columns([3, 2], gap="medium")
     with text:
@@ -125,7 +131,7 @@ def _progress(person: str, progress: Progress) -> None:
     st.progress(progress.answered / max(progress.answered + progress.waiting + progress.skipped, 1))
 
 
-def _finish(chosen: Queue, person: str, desk: dict[str, object], progress: Progress) -> None:
+def _finish(chosen: Queue, person: str, desk: _Desk, progress: Progress) -> None:
     st.title("Nothing more for you in this queue")
     _progress(person, progress)
     if progress.finished < progress.traces:
@@ -137,9 +143,9 @@ def _finish(chosen: Queue, person: str, desk: dict[str, object], progress: Progr
         if st.button(
             "Back to the last trace", shortcut="B", disabled=not (progress.answered or progress.skipped)
         ):
-            desk["earlier"] = chosen.back(person)
+            desk.earlier = chosen.back(person)
             st.rerun()
         if progress.skipped:
-            again = partial(desk.update, skipped=True)
+            again = partial(setattr, desk, "wants_skipped", True)
             st.button(f"See the {progress.skipped:,} skipped again", type="primary", on_click=again)
         st.button("Look for more")

@@ -19,8 +19,9 @@ def show(view: View) -> None:
             wanted = st.multiselect(
                 "Verdict", given, key="verdict", bind="query-params", placeholder="Any", width=260
             )
-    trace_ids = pd.Index(view.trace_ids(containing=text.strip()))
+    trace_ids = pd.Index(view.trace_ids(containing=text.strip()), dtype="str")
     if beside is not None:
-        graded = trace_ids.isin(beside.index[beside.iloc[:, 0].isin(wanted)] if wanted else beside.index)
-        trace_ids = trace_ids[graded].append(trace_ids[~graded & (not wanted)])
+        verdicts = beside.iloc[:, 0].reindex(trace_ids)
+        graded_first = verdicts.isna().sort_values(kind="stable").index
+        trace_ids = trace_ids[verdicts.isin(wanted)] if wanted else graded_first
     browse(view.source, trace_ids.tolist(), "Found", beside)
