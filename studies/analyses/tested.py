@@ -116,9 +116,8 @@ class TestedResult(Result):
 
     def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
         """The figures of some statistics: those of the whole selection, or those of its groups."""
-        return self.figures[
-            self.figures["statistic"].isin(statistics).to_numpy() & (self._in_group == grouped)
-        ]
+        wanted: Mask = self.figures["statistic"].isin(statistics).to_numpy() & (self._in_group == grouped)
+        return self.figures[wanted]
 
     @cached_property
     def _in_group(self) -> Mask:

@@ -35,9 +35,11 @@ def count_items(items: Values) -> int:
     """The length of a column, or the number of rows of a table."""
     if isinstance(items, dict):
         return len(as_raters(items)[0])
-    return len(
-        items if isinstance(items, Collection) and getattr(items, "ndim", 1) else as_column(items, "a")
-    )
+    if not isinstance(items, Collection):
+        raise InputError(
+            f"The ratings are a {type(items).__name__}. Give a list, an array or a pandas object."
+        )
+    return len(items)
 
 
 def as_numbers(values: Values, name: str) -> Floats:

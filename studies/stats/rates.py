@@ -45,9 +45,9 @@ def rate_in(
     """`rate`, for outcomes with no gaps under a design that is already made. `cases_of` names 0 and 1."""
     if not design.n:
         return Estimate.undefined(NO_ITEMS, n=0, method=name)
-    outcomes = outcomes.astype(float)
-    share = float(outcomes[0] if np.ptp(outcomes) == 0 else design.means(outcomes))
-    size = _effective_size(design, outcomes, share)
+    numbers = outcomes.astype(float)
+    share = float(numbers[0] if np.ptp(numbers) == 0 else design.means(numbers))
+    size = _effective_size(design, numbers, share)
     method = f"{name}; {design.describe('Wilson interval')}"
     estimate = Estimate(share, *wilson(share, size), design.n, method)
     return estimate.noting(few_cases(min(share, 1 - share) * size, cases_of[share < 0.5]))
