@@ -1,7 +1,7 @@
 """Excel workbooks (.xlsx)."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from graders.errors import InputError, listing
 from studies.readers import limits
 from studies.readers.grid import HEADER_WITHIN, Row, find_header, grid_table
 from studies.readers.table import Source, Table, name_key
-from studies.readers.values import as_text
+from studies.readers.values import as_text, decimal_mark
 
 # openpyxl has no error of its own for a damaged part.
 _DAMAGE = (ParseError, ValueError, TypeError, LookupError, AttributeError, SyntaxError)
@@ -36,7 +36,11 @@ def read_workbook(source: Source, path: Path) -> Table:
         raise
     except _DAMAGE as error:
         source.refuse(f"is a damaged workbook ({str(error)[:100]}). Open it, and save it again.")
-    return grid_table(source, "Excel", _as_text(rows))
+    # Numbers that were entered as text show the decimal mark, and the true numbers are spelled to match.
+    mark = decimal_mark(cell for row in rows for cell in row if isinstance(cell, str))
+    table = grid_table(source, "Excel", _as_text(rows, mark))
+    table.decimal_mark = mark
+    return table
 
 
 def _load(file: BinaryIO, *, results: bool) -> Any:
@@ -60,12 +64,14 @@ def _with_results(typed: list[Any], results: list[Any]) -> list[Any]:
     return [cell if result is None else result for cell, result in zip(typed, padded, strict=False)]
 
 
-def _as_text(rows: Any) -> list[Row]:
+def _as_text(rows: Iterable[list[Any]], mark: str = "") -> list[Row]:
     from openpyxl.utils.escape import unescape
 
-    texts = [
-        [as_text(unescape(cell) if isinstance(cell, str) else cell) or "" for cell in row] for row in rows
-    ]
+    def spelled(cell: Any) -> str:
+        text = as_text(unescape(cell) if isinstance(cell, str) else cell) or ""
+        return text.replace(".", mark) if mark and isinstance(cell, float) else text
+
+    texts = [list(map(spelled, row)) for row in rows]
     width = max(map(len, texts), default=0)
     return [(f"row {number}", row + [""] * (width - len(row))) for number, row in enumerate(texts, 1) if row]
 

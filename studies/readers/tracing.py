@@ -10,7 +10,7 @@ from studies.readers import keys, scales
 from studies.readers.known_traces import DESIGN, complete
 from studies.readers.layout import GRADE_FIELDS
 from studies.readers.request import Job
-from studies.readers.table import RECORD_ID, Table
+from studies.readers.table import RECORD_ID, Table, cells, name_key
 from studies.store import Store, imports, new_traces
 from studies.store.traces import ANSWERED, TEXT_COLUMNS, read_traces
 from studies.text import count
@@ -30,15 +30,15 @@ def add(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     if in_file:
         job.table.reject(dict.fromkeys(rows.index[rows[in_file[0]].isna()], f"it has no {in_file[0]}"))
         rows = rows.loc[job.table.rows.index]
+        if not len(rows):
+            job.table.source.refuse(f"has nothing in {in_file[0]}. Name another column with key=.")
     first = _first_rows(rows, in_file, job.layout.draw)
     of_grades = [
         name for name in job.layout.fields if name in GRADE_FIELDS or (name == "caveat" and job.layout.long)
     ]
     traces = _one_row_each(job.table, rows.drop(columns=of_grades, errors="ignore"), first)
 
-    identified = new_traces.identify(
-        _completed(job.table, traces), apart=_apart(store, job, rows, traces, key)
-    )
+    identified = new_traces.identify(_completed(job.table, traces), apart=_apart(store, job, traces, key))
     ids = identified["trace_id"].astype(object).set_axis(traces.index)
     if "trace_id" in traces:
         ids = traces["trace_id"]
@@ -54,7 +54,7 @@ def add(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFrame) -> None:
     report = job.report
-    known = traces[traces["trace_id"].isin(imports.trace_ids(store))]
+    known = traces[imports.are_stored(store, traces["trace_id"])]
     complete(store, job, known)
     if job.table.raters is not None and "caveat" not in known:  # the whole run, after its hitlog
         imports.clear_caveats(store, known["trace_id"].tolist())
@@ -62,9 +62,8 @@ def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFram
     report.known_traces = len(traces) - report.traces
     report.unanswered = int((~identified["response_status"].isin(ANSWERED)).sum())
     if identified["target_model"].isna().all():
-        if report.traces and imports.came_from_elsewhere(
-            store, known["trace_id"].tolist(), identified["source"].iloc[0]
-        ):
+        source = identified["source"].iloc[0]
+        if report.traces and imports.came_from_elsewhere(store, known["trace_id"].tolist(), source):
             report.notes.append(
                 "Some rows repeat another file's word for word, and count once. "
                 'If each file is one model\'s, import them with target_model="{file}".'
@@ -140,9 +139,7 @@ def _completed(table: Table, traces: pd.DataFrame) -> pd.DataFrame:
     return traces.assign(source=sources.where(sources.notna(), table.source.path.name))
 
 
-def _apart(
-    store: Store, job: Job, rows: pd.DataFrame, traces: pd.DataFrame, key: list[str]
-) -> pd.Series | None:
+def _apart(store: Store, job: Job, traces: pd.DataFrame, key: list[str]) -> pd.Series | None:
     """What tells traces apart beside their text."""
     if job.table.raters is not None:
         return keys.key_values(traces, [RECORD_ID, "attempt"]).map(digest)
@@ -150,16 +147,14 @@ def _apart(
         return traces.get("attempt")
     if key:
         return keys.key_values(traces, keys.qualified(key, traces)).map(digest)
-    job.report.notes.append(
-        "No text: these traces can be analysed, not judged. Other files join them by key=."
-    )
-    # With neither text nor key, a row is known by its content, within the file that first held it.
-    titles = [job.layout.fields[name] for name in ("score", "label") if name in job.layout.fields]
-    titles += [title for name in sorted(job.layout.raters) for title in job.layout.raters[name]]
-    cells = (scales.read_values(job.table.rows[title], job.table.decimal_mark) for title in titles)
-    grades = ([value and value.key for value in column] for column in cells)
-    content = keys.key_values(rows, sorted(map(str, rows)))
-    marks = pd.Series(
-        [digest(row) for row in zip(content, *grades, strict=True)], index=rows.index, dtype=object
-    )
-    return imports.origin_of(store, marks.tolist(), sorted(job.layout.raters)) + marks[traces.index]
+    job.report.notes.append("No text: these traces can be analysed, not judged. Others join them by key=.")
+    return _within_its_file(store, job.table)[traces.index]
+
+
+def _within_its_file(store: Store, table: Table) -> pd.Series:
+    """With neither text nor key, a row is known by all its cells, within the file that first held it."""
+    titles = sorted(table.rows.columns, key=name_key)
+    columns = (scales.read_values(table.rows[title], table.decimal_mark) for title in titles)
+    rows = [digest([value and value.key for value in row]) for row in zip(*columns, strict=True)]
+    origin = imports.origin_of(store, rows, [name_key(title) for title in titles])
+    return cells((origin + row for row in rows), table.rows.index)

@@ -19,7 +19,9 @@ from studies.text import count, one_line
 
 _CELL = ["trace_id", "temperature", "repeat"]
 _VERDICT = ["status", "label", "score"]
-_FAILURES = frozenset(Status) - {Status.OK}
+_FAILURES = {status.value: status.value for status in Status if status != Status.OK} | {
+    "error": "grader_error"
+}
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ class GradeImport:
         if "caveat" in self.job.layout.fields:
             entries["caveat"] = self.rows["caveat"].astype("str")
         if "status" in self.job.layout.fields:
-            status = self.rows["status"].fillna("").str.lower()
-            entries["failure"] = status.where(status.isin(_FAILURES), None)
+            statuses = (str(status).lower() for status in self.rows["status"])
+            entries["failure"] = cells(map(_FAILURES.get, statuses), entries.index)
         spellings = {name_key(name): name for name in [*raters.all_raters(self.store), *self.job.scales]}
         names = self.rows["rater"].map(lambda name: spellings.setdefault(name_key(name), name))
         if absent := [name for name in self.job.scales if name not in set(names)]:
@@ -123,9 +125,8 @@ class GradeImport:
             read = scales.read_values(held)
             on_scale = scales.verdicts_on(scale, filter(None, read))
             restated = {old: value and on_scale.get(value) for old, value in zip(held, read, strict=True)}
-            if (
-                lost := [label_text(old) for old, new in restated.items() if new is None]
-            ) and not self.job.request.revise:
+            lost = [label_text(old) for old, new in restated.items() if new is None]
+            if lost and not self.job.request.revise:
                 raise InputError(
                     f'"{name}" already has grades that are off this scale: {listing(lost)}. Widen the scale, '
                     "or say revise=True (--revise) to make them failed grades."
@@ -162,9 +163,15 @@ class GradeImport:
         off: set[scales.Value],
     ) -> None:
         inferred = imports.has_inferred_scale(rater)
-        self.job.report.raters[rater.name] = scales.describe_scale(rater.scale) + (
-            " (inferred)" if inferred else ""
-        )
+        self.job.report.raters[rater.name] = scales.describe_scale(rater.scale) + " (inferred)" * inferred
+        if (
+            inferred
+            and isinstance(rater.scale, Scores)
+            and {"label", "score"} <= self.job.layout.fields.keys()
+        ):
+            self.job.report.notes.append(
+                f'{rater.name}: took its scores. For its labels, say columns={{"score": None}}.'
+            )
         if failed := sum(found[value] for value in off):
             self.job.report.off_scale += failed
             shown = (
@@ -200,9 +207,8 @@ class GradeImport:
     def _new(self, name: str, rows: pd.DataFrame) -> pd.DataFrame:
         stored = grades.read_grades(self.store, name).astype({"repeat": int, "temperature": float})
         before = rows[_CELL].merge(stored, on=_CELL, how="left").set_axis(rows.index)
-        same = ((before[_VERDICT] == rows[_VERDICT]) | (before[_VERDICT].isna() & rows[_VERDICT].isna())).all(
-            axis=1
-        )
+        old, new = before[_VERDICT], rows[_VERDICT]
+        same = ((old == new) | (old.isna() & new.isna())).all(axis=1)
         changed = (~same & (before["status"] == Status.OK)).to_numpy()
         if changed.any() and not self.job.request.revise:
             at = int(changed.argmax())

@@ -73,8 +73,9 @@ def has_traces(store: Store) -> bool:
     return bool(store.rows("SELECT 1 FROM traces LIMIT 1"))
 
 
-def trace_ids(store: Store) -> pd.Series:
-    return store.frame("SELECT trace_id FROM traces")["trace_id"]
+def are_stored(store: Store, ids: pd.Series) -> pd.Series:
+    stored = {trace_id for (trace_id,) in store.rows("SELECT trace_id FROM traces")}
+    return pd.Series([trace_id in stored for trace_id in ids.tolist()], index=ids.index, dtype=bool)
 
 
 def came_from_elsewhere(store: Store, ids: Sequence[str], source: str | None) -> bool:
@@ -127,12 +128,12 @@ def read_labels(store: Store) -> pd.DataFrame:
     return store.frame("SELECT * EXCLUDE (seq) FROM annotations ORDER BY seq")
 
 
-def origin_of(store: Store, rows: Sequence[str], raters: Sequence[str]) -> str:
+def origin_of(store: Store, rows: Sequence[str], columns: Sequence[str]) -> str:
     """A name for a file of labels, from the hashes of its rows. A file that starts with all the rows of
     an earlier one is that file, grown longer."""
 
     def content(row_count: int) -> str:
-        return digest([raters, sorted(rows[:row_count])])
+        return digest([columns, sorted(rows[:row_count])])
 
     with store.writing() as connection:
         earlier = store.rows(

@@ -9,6 +9,7 @@ import pyarrow as pa
 from graders.hashing import digest
 from graders.scale import label_text
 from studies.store.database import Store
+from studies.store.imports import are_stored
 from studies.text import storable
 
 _TEXT = (
@@ -83,9 +84,9 @@ def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.Data
 def add_traces(store: Store, identified: pd.DataFrame) -> int:
     """Store the rows of `identify` that the study lacks, and say how many there were."""
     with store.writing() as connection:
-        stored = store.frame(f"SELECT trace_id, attempt, {', '.join(_ATTEMPT_SERIES)} FROM traces")
+        stored = store.frame(f"SELECT attempt, {', '.join(_ATTEMPT_SERIES)} FROM traces")
         ids = identified["trace_id"]
-        new = identified[~(ids.isin(stored["trace_id"]) | ids.duplicated())]
+        new = identified[~(are_stored(store, ids) | ids.duplicated())]
         # Batches are inserted side by side, so their place in the order is drawn beforehand.
         seq = store.frame("SELECT nextval('row_order') AS seq FROM range(?) ORDER BY seq", [len(new)])["seq"]
         new = new.assign(attempt=_attempts(stored, new), seq=seq.to_numpy())

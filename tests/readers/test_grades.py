@@ -120,6 +120,18 @@ def test_files_of_labels_alone_share_traces_only_through_a_key(study, write):
     assert study.add_traces(write("item,ann\n0,1\n1,1\n", "other.csv"), raters=["ann"]).traces == 2
 
 
+def test_a_file_of_labels_imported_again_for_another_rater_has_the_same_traces(study, write):
+    path = write("ann,bo\n1,0\n1,1\n")
+    study.add_traces(path, raters=["ann"])
+    report = study.add_traces(path, raters=["bo"])
+    assert (report.traces, report.grades) == (0, 2)
+
+
+def test_a_row_whose_status_is_a_failure_gives_no_score(study, write):
+    study.add_traces(write("item,rater,score,status\n1,j,0.5,ok\n2,j,0,Error\n3,j,,timeout\n"))
+    assert verdicts(study, "j", "item") == {1: "0.5", 2: "grader_error", 3: "timeout"}
+
+
 def test_identical_rows_of_labels_are_separate_traces(study):
     assert study.add_traces(pd.DataFrame({"a": [1, 1, 0], "b": [1, 1, 1]}), raters=["a", "b"]).traces == 3
 

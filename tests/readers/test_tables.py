@@ -155,6 +155,11 @@ def test_a_workbook_with_two_sheets_of_traces_asks_which(write):
     assert read(path, sheet="april")[0] == CLEAN[2:]
 
 
+def test_numbers_entered_as_text_in_a_workbook_read_like_its_true_numbers(write):
+    rows = [["prompt", "response", "weight"], ["a", "b", "0,5"], ["c", "d", "1.500"], ["e", "f", 2.125]]
+    assert pick(read(write(workbook(Runs=rows)))[0], "weight") == [(0.5,), (1500,), (2.125,)]
+
+
 def test_a_response_that_a_workbook_took_for_a_formula_stays_text(write):
     assert read(write(workbook(Runs=[["prompt", "response"], ["a", "=1+1"]])))[0][0]["response"] == "=1+1"
 
