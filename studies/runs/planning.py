@@ -141,9 +141,9 @@ def as_draws(temperatures: Temperatures, repeats: int | Iterable[int]) -> list[D
     return [Draw(temperature, repeat) for temperature in as_temperatures(temperatures) for repeat in numbers]
 
 
-def statuses_to_ask_again(retry: bool | str | Iterable[str]) -> set[str]:
+def statuses_to_ask_again(retry: bool | str | Iterable[str] | None) -> set[str]:
     failures = {str(status) for status in Status} - {Status.OK}
-    if isinstance(retry, bool):
+    if retry is None or isinstance(retry, bool):
         asked = failures - {Status.NOT_APPLICABLE} if retry else set()
     else:
         asked = {retry} if isinstance(retry, str) else set(retry)
