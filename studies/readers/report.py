@@ -37,7 +37,8 @@ class FileReport:
             if number
         ]
         already = f"; the study already had {' and '.join(known)}" if known else ""
-        return f"{self.name} ({self.format}): added {' and '.join(added)}{already}"
+        name = self.name if self.format == "DataFrame" else f"{self.name} ({self.format})"
+        return f"{name}: added {' and '.join(added)}{already}"
 
     def choices(self) -> Iterator[str]:
         if self.columns:
