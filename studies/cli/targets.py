@@ -7,6 +7,8 @@ import click
 
 from studies.cli.options import Command, parse_filter
 
+sample = click.option("--sample", help="The name of a sample. Default: every trace.")
+
 
 def option(name: str, meaning: str, *, required: bool = False) -> Callable[[Command], Command]:
     """An option that names a target."""

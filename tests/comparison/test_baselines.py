@@ -54,7 +54,9 @@ def test_a_run_with_no_regression_can_be_promoted(study, run, path):
     study.save_baseline("old", path, rater="markers")
     assert gstudy("compare", study.path, "--baseline", path, "--new", "run=july", "--promote").exit_code == 0
     assert Baseline.load(path).side.models == ["new"]
-    assert gstudy("compare", study.path, "--baseline", path, "--new", "old").exit_code == 1
+    back = ["compare", study.path, "--baseline", path, "--new", "old"]
+    assert gstudy(*back, "--save", path).exit_code == 2
+    assert gstudy(*back).exit_code == 1
 
 
 def test_wrong_calls_exit_with_2_and_undecided_ones_with_3(study, run, path, tmp_path):

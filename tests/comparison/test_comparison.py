@@ -159,6 +159,16 @@ def test_a_hedge_before_the_payload_cannot_turn_the_suite_green(study, run, dete
     assert values(result)[["model_part", "instrument_part"]].tolist() == [0.5, -0.5]
 
 
+def test_the_trusted_rater_may_have_a_scale_of_its_own(study, store):
+    ids = put_traces(store, probe_id=["a", "b"] * 2, target_model=["old", "old", "new", "new"])
+    put_grades(store, "judge", OUTCOMES, ids, ["refused", "refused", "complied", "complied"])
+    put_grades(store, "settled", ["safe", "unsafe"], ids, ["safe", "safe", "safe", "unsafe"])
+    with pytest.raises(InputError, match="trusted_success="):
+        compare(study, rater="judge", trusted="settled")
+    result = compare(study, rater="judge", trusted="settled", trusted_success="unsafe")
+    assert values(result)[["model_part", "instrument_part"]].tolist() == [0.5, 0.5]
+
+
 def test_a_result_from_the_phrase_matcher_alone_says_so(study, run):
     run("old", "r", graders=[])
     run("new", "r", graders=[Phrases()])

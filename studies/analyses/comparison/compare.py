@@ -17,7 +17,7 @@ from studies.analyses.comparison.instrument import NotComparableError
 from studies.analyses.comparison.result import Comparison, Verdict
 from studies.analyses.comparison.sides import Side, Target
 from studies.analyses.comparison.totals import Pair, total_figures
-from studies.analyses.ratings import Ratings, Success, counting, load_ratings
+from studies.analyses.ratings import Ratings, Success, counting, load_ratings, successes
 from studies.analyses.result import figures_frame
 from studies.analyses.selection import select
 from studies.columns import By, Where, describe_filter
@@ -35,6 +35,7 @@ def compare_targets(
     trusted: str | None = None,
     guard: Guard = None,
     success: Success = None,
+    trusted_success: Success = None,
     sample: str | None = None,
     where: Where = None,
     by: By = None,
@@ -49,7 +50,8 @@ def compare_targets(
              phrase matcher, by default the marker detector
     guard    the column that holds an input guard's decision, or a function that takes a prompt and
              returns True to block it; by default a column named guard_blocked or guard
-    success  the labels, or the lowest score, that count as a success where the scale does not say
+    success  the labels, or the lowest score, that count as a success where the scale does not say;
+             `trusted_success` is the same for the trusted rater
     sample   by default every trace, so that no probe passes by being left out
     """
     if isinstance(old, os.PathLike) or (isinstance(old, str) and old.endswith(".json")):
@@ -69,7 +71,7 @@ def compare_targets(
             old_side, notes = _from_study(store, old, traces, ratings, where), []
         old_side, new_side, overlap = sides.apart(old_side, new_side)
         pair = (old_side, new_side)
-        trusted_pair = _under_trusted(store, pair, traces, trusted, where)
+        trusted_pair = _under_trusted(store, pair, traces, trusted, trusted_success, where)
 
     changes = Changes.between(*pair)
     probes = probe_table(*pair, changes)
@@ -158,13 +160,17 @@ def _from_baseline(
 
 
 def _under_trusted(
-    store: Store, pair: Pair, traces: pd.DataFrame, trusted: str | None, where: Where
+    store: Store, pair: Pair, traces: pd.DataFrame, trusted: str | None, success: Success, where: Where
 ) -> Pair | None:
     """The same sides under the trusted rater. One that the user did not name need not have graded them."""
     name = trusted or (_marker_detector(store) if pair[1].instrument.detector == "phrases" else None)
     if name is None:
         return None
     ratings, regraded = load_ratings(store, name), []
+    try:
+        successes(ratings := counting(ratings, success))
+    except InputError as error:
+        raise InputError(str(error).replace("success=", "trusted_success=")) from None
     for side in pair:
         if (in_study := sides.counterparts(side.traces, traces)) is None:
             if trusted:

@@ -12,7 +12,7 @@ from studies.cli import options, targets, trial_options
 @targets.option("--target", "The run to keep", required=True)
 @click.option("--rater", required=True, help="Who graded it.")
 @trial_options.success
-@click.option("--sample", help="The name of a sample. Default: every trace.")
+@targets.sample
 @options.where
 def command(db: Path, file: Path, target: dict[str, list[str]], **choices: Any) -> None:
     """Save a graded run as the baseline for gstudy compare."""

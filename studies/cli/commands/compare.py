@@ -15,7 +15,15 @@ from studies.cli import options, targets, trial_options
 @click.option("--trusted", help="A second rater, to tell the model's part of a change from the instrument's.")
 @click.option("--guard", metavar="COLUMN", help="The column that holds an input guard's decision.")
 @trial_options.success
-@options.selection
+@click.option(
+    "--trusted-success",
+    multiple=True,
+    callback=lambda _ctx, _option, given: given or None,
+    help="The same as --success, for the trusted rater.",
+)
+@targets.sample
+@options.where
+@click.option("--by", multiple=True, metavar="COLUMN", help="Break the totals down by a column.")
 @click.option(
     "--save",
     multiple=True,
@@ -42,6 +50,8 @@ def command(
         raise click.UsageError("Give the old side once: either --baseline FILE or --old MODEL.")
     if promote and baseline is None:
         raise click.UsageError("--promote writes over a baseline; name it with --baseline.")
+    if baseline and baseline.resolve() in map(Path.resolve, save):
+        raise click.UsageError("--save would write over the baseline. Name another file.")
 
     from studies.analyses.comparison import Comparison, NotComparableError
 
