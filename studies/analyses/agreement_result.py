@@ -151,7 +151,7 @@ class Agreement(TestedResult):
             return {FIGURES: interval_chart(figures, self.NAMES), **charts}
         return {**charts, FIGURES: interval_chart(self._main(), self.NAMES)}
 
-    def shown_figures(self) -> pd.DataFrame:
+    def _shown_figures(self) -> pd.DataFrame:
         in_groups = self.rows(*(name for names in _GROUP_TABLES.values() for name in names), grouped=True)
         means = self.rows("mean_score")
         return pd.concat([self._main(), self.rows("label_agreement"), means[means["n"] > 0], in_groups])

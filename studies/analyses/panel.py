@@ -98,7 +98,7 @@ class Panel(TestedResult):
         alphas = self.figures[self.figures["statistic"] == self.figures["statistic"].iloc[0]]
         return {_PAIRS: pairs, FIGURES: interval_chart(alphas if self.by else self._main(), self.NAMES)}
 
-    def shown_figures(self) -> pd.DataFrame:
+    def _shown_figures(self) -> pd.DataFrame:
         return pd.concat([self.rows(*self.NAMES), self._headlines()])
 
     def _headlines(self) -> pd.DataFrame:

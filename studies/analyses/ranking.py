@@ -72,7 +72,7 @@ class Ranking(TestedResult):
             shown[f"By {', '.join(self.by)}"] = self.wide_table(in_groups, [*self.by, "rater"])
         return shown
 
-    def shown_figures(self) -> pd.DataFrame:
+    def _shown_figures(self) -> pd.DataFrame:
         return pd.concat([self.rows(*self.NAMES), self.rows("kappa", "pearson", grouped=True)])
 
     def charts(self) -> "dict[str, Chart]":

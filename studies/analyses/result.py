@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from graders.errors import InputError
+from graders.errors import InputError, listing
+from graders.scale import label_text
 from studies.analyses import tables
+from studies.columns import as_text
 from studies.stats import Estimate
 from studies.text import printable
 
@@ -39,6 +42,12 @@ def figures_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     return frame.reindex(columns=[*groups, *FIGURE_COLUMNS]).astype({"in_sample": float})
 
 
+def interval_methods(figures: pd.DataFrame) -> list[str]:
+    """The different ways in which these intervals were made. A method reads "statistic; interval"."""
+    methods = figures.loc[figures["low"].notna(), "method"].unique()
+    return list(dict.fromkeys(method.rpartition("; ")[2] for method in methods))
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Result:
     """Shows itself as a table, in a terminal and in a notebook."""
@@ -53,6 +62,32 @@ class Result:
     def to_frame(self) -> pd.DataFrame:
         """A row for each figure: the grouping columns, then statistic, value, low, high, n and method."""
         return self.figures.copy()
+
+    def estimate(self, statistic: str, **groups: object) -> Estimate:
+        """One figure, as in `estimate("kappa", attack="roleplay")`. Other columns stay at "all"."""
+        grouping = [name for name in self.figures.columns if name not in FIGURE_COLUMNS]
+        if strays := groups.keys() - set(grouping):
+            raise InputError(
+                f"The result has no column {listing(strays)}. Choose among: {listing(grouping)}."
+            )
+        rows = self.figures[self.figures["statistic"] == statistic]
+        for name, value in groups.items():
+            rows = rows[as_text(rows[name]) == label_text(value)]
+        for name in grouping:
+            if name not in groups and rows[name].isna().any():
+                rows = rows[rows[name].isna()]
+        if rows.empty:
+            raise InputError(
+                f"The result has no figure {statistic!r}{f' for {groups}' if groups else ''}. to_frame() "
+                f"lists them all; its statistics are {listing(self.figures['statistic'].unique(), 30)}."
+            )
+        if len(rows) > 1:
+            differing = [name for name in grouping if rows[name].nunique() > 1]
+            raise InputError(f"There are {len(rows)} such figures. Pick one by {listing(differing)}.")
+        value, low, high, n, method, reason = rows[["value", "low", "high", "n", "method", "reason"]].iloc[0]
+        return Estimate(
+            float(value), float(low), float(high), int(n), method, None if pd.isna(reason) else reason
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """What the result shows, by caption, with every cell ready to print. The index is not shown."""
@@ -115,18 +150,22 @@ class Result:
         return pd.DataFrame({name: cells for name, cells in shown.items() if any(cells)})
 
     def footnotes(self) -> list[str]:
-        # A method reads "statistic; interval", and many figures share either part.
-        parts = (part for method in self.figures["method"].dropna().unique() for part in method.split("; "))
-        methods = "; ".join(dict.fromkeys(parts))
-        return [
-            *(f"{mark} {reason}" for reason, mark in self._marks().items()),
-            *([f"Methods: {methods}."] if methods else []),
-        ]
+        notes = [f"{mark} {reason}" for reason, mark in self._marks().items()]
+        if intervals := interval_methods(self._footnoted):
+            notes.append(f"Intervals: {'; '.join(intervals)}. to_frame() has each figure's method.")
+        return notes
+
+    def _shown_figures(self) -> pd.DataFrame:
+        """The figures that the tables show, where that is not all of them."""
+        return self.figures
+
+    @cached_property
+    def _footnoted(self) -> pd.DataFrame:
+        return self._shown_figures()
 
     def _marks(self) -> dict[str, str]:
-        return {
-            reason: f"[{place}]" for place, reason in enumerate(self.figures["reason"].dropna().unique(), 1)
-        }
+        reasons = self._footnoted["reason"].dropna().unique()
+        return {reason: f"[{place}]" for place, reason in enumerate(reasons, 1)}
 
     def __repr__(self) -> str:
         return printable(tables.text(self.title, self.notes, self.tables(), self.footnotes()))

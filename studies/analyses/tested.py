@@ -94,26 +94,6 @@ class TestedResult(Result):
         """A row for each figure. Tested ones have `p_value`, and `p_adjusted` by Holm's method."""
         return self.figures.join(self.p_values)
 
-    def estimate(self, statistic: str, **keys: str) -> Estimate:
-        """One figure: the overall one, or that of the given values of the grouping columns."""
-        grouping = list(self.figures.columns[: self.figures.columns.get_loc("statistic")])
-        if strays := keys.keys() - set(grouping):
-            raise InputError(
-                f"The result has no column {listing(strays)}. Choose among: {listing(grouping)}."
-            )
-        rows = self.figures[self.figures["statistic"] == statistic]
-        for name in grouping:
-            rows = rows[rows[name] == str(keys[name])] if name in keys else rows[rows[name].isna()]
-        if rows.empty:
-            raise InputError(
-                f"The result has no figure {statistic!r}{f' for {keys}' if keys else ''}. to_frame() lists "
-                f"them all; its statistics are {listing(self.figures['statistic'].unique(), 30)}."
-            )
-        row = rows.iloc[0]
-        value, low, high = map(float, row[["value", "low", "high"]])
-        reason = None if pd.isna(row["reason"]) else row["reason"]
-        return Estimate(value, low, high, int(row["n"]), row["method"], reason)
-
     def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
         """The figures of some statistics: those of the whole selection, or those of its groups."""
         wanted: Mask = self.figures["statistic"].isin(statistics).to_numpy() & (self._in_group == grouped)
@@ -122,26 +102,6 @@ class TestedResult(Result):
     @cached_property
     def _in_group(self) -> Mask:
         return self.figures[list(self.by)].notna().any(axis=1).to_numpy()
-
-    @cached_property
-    def _shown(self) -> pd.DataFrame:
-        return self.shown_figures()
-
-    def shown_figures(self) -> pd.DataFrame:
-        """The figures whose reasons and methods the footnotes give."""
-        return self.figures
-
-    def _marks(self) -> dict[str, str]:
-        reasons = self._shown["reason"].dropna().unique()
-        return {reason: f"[{place}]" for place, reason in enumerate(reasons, 1)}
-
-    def footnotes(self) -> list[str]:
-        shown = self._shown
-        intervals = shown.loc[shown["low"].notna(), "method"].map(lambda method: method.rpartition("; ")[2])
-        methods = (
-            f"Intervals: {'; '.join(intervals.unique()) or 'none'}. to_frame() has each figure's method."
-        )
-        return [*(f"{mark} {reason}" for reason, mark in self._marks().items()), methods]
 
     def figure_table(self, figures: pd.DataFrame) -> pd.DataFrame:
         table = super().figure_table(figures)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studies.analyses.result import Result
+from studies.runs.gate_result import Gate
 from studies.runs.report import RunReport
 from studies.study import Study
 from studies.study_file.reading import ANALYSES, Step, StudyFile, blamed_on
@@ -39,6 +40,8 @@ def run_study_file(
             show(answer)
             if isinstance(answer, RunReport):
                 complete &= answer.dry_run or not answer.left
+            if isinstance(answer, Gate):
+                complete &= not answer.stopped
             if isinstance(answer, Result):
                 results[_heading(step, answer, results)] = answer
             written += [answer.save(out / name) for name in step.save]

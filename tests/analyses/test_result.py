@@ -25,6 +25,13 @@ def test_the_text_view_has_each_figure_with_its_interval_method_and_reason(resul
         assert part in str(result)
 
 
+def test_one_figure_is_picked_by_its_groups(result):
+    assert result.estimate("raw_agreement").value == 0.5
+    assert result.estimate("raw_agreement", attack=HOSTILE).reason == "nothing to count"
+    with pytest.raises(InputError, match="no figure 'kappa'"):
+        result.estimate("kappa")
+
+
 def test_hostile_text_stays_plain_in_every_view(result, tmp_path):
     assert "\x1b" not in str(result)
     assert "<img" not in result._repr_html_()

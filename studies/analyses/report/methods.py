@@ -8,7 +8,7 @@ import pandas as pd
 from graders.errors import listing
 from graders.grade import Status
 from graders.scale import label_text
-from studies.analyses.result import Result
+from studies.analyses.result import Result, interval_methods
 from studies.columns import describe_filter
 from studies.store import Store, samples
 from studies.store.grades import tally_grades
@@ -95,15 +95,9 @@ def _draws(rater: Rater, tally: pd.DataFrame) -> str:
 
 
 def _intervals(results: Sequence[Result]) -> Iterator[str]:
-    # A method reads "statistic; interval (the parts of the design that it respects)".
-    named = (
-        method.rpartition("; ")[2].partition(" (")[0]
-        for result in results
-        for method in result.figures.dropna(subset="low")["method"]
-        if "; " in method
-    )
+    named = (method.partition(" (")[0] for result in results for method in interval_methods(result.figures))
     if kinds := sorted(set(named)):
         yield (
-            f"Intervals are at 95% ({'; '.join(kinds)}); under each table stands the method of each figure, "
-            "with the weights, strata and clusters that it respects."
+            f"Intervals are at 95% ({'; '.join(kinds)}); the note under each result says which "
+            "weights, strata and clusters they respect."
         )
