@@ -30,7 +30,7 @@ def disagreements(store: Store, raters: Sequence[str], sample: str | None, where
     ranked = _ranked(selection, severity[severity["gap"].notna()])
     said = [
         [
-            f"{ratings.name} {label_text(value)}"
+            f"{ratings.name}: {label_text(value)}"
             for value in ratings.values[ranked].astype(object).fillna("none")
         ]
         for ratings in selection.ratings

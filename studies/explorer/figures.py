@@ -1,5 +1,6 @@
 """Showing any `Result`: its notes, tables and charts, with the traces behind a mark one click away."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -13,14 +14,16 @@ from studies.analyses.result import Result
 from studies.analyses.tables import cell
 from studies.explorer import plain
 from studies.explorer.browser import browse
+from studies.explorer.plain import literal, tag
 from studies.explorer.source import Source
 
 Spec = dict[str, Any]  # a chart, in Vega-Lite
 
+_MARK = re.compile(r"\[\d+\]")
 # Streamlit would squeeze axes and legend into the size meant for the marks, and drop labels that touch.
 _AUTOSIZE = {"type": "pad", "contains": "padding"}
 _CHART_STYLE = {
-    "axisDiscrete": {"labelOverlap": False},
+    "axisDiscrete": {"labelOverlap": False, "labelFlush": False, "labelLimit": 220},
     "legend": {"orient": "bottom", "columns": 3, "labelFontSize": 12, "titleFontSize": 12, "labelLimit": 220},
 }
 
@@ -48,22 +51,29 @@ def show(source: Source, result: Result, clicks: Mapping[str, Behind] | None = N
 
 def notes(result: Result) -> None:
     warnings = [note for note in result.notes if "not representative" in note.lower()]
-    plain.lines([result.title, " ".join(note for note in result.notes if note not in warnings)], "notes")
+    others = "".join(tag("li", literal(note)) for note in result.notes if note not in warnings)
+    st.html(tag("div", tag("p", literal(result.title)) + tag("ul", others), "notes"))
     plain.lines(warnings, "caveat")
 
 
 def body(
-    source: Source, result: Result, clicks: Mapping[str, Behind], *, without: Collection[str] = ()
+    source: Source,
+    result: Result,
+    clicks: Mapping[str, Behind],
+    *,
+    main_tables: int = 1,
+    without: Collection[str] = (),
 ) -> None:
-    """The main table, the charts and the other tables, side by side where they fit."""
+    """The main tables, the charts and the other tables, side by side where they fit."""
     tables, charts = _drawn(result)
+    footnotes = result.footnotes()
     with st.container(horizontal=True, gap="medium"):
-        _tables(tables[:1])
+        _tables(tables[:main_tables], footnotes)
         for caption in charts:
             if caption not in without:
                 chart(source, result, caption, clicks.get(caption))
-        _tables(tables[1:])
-    plain.lines(result.footnotes())
+        _tables(tables[main_tables:], footnotes)
+    plain.lines(line for line in footnotes if not _MARK.match(line))
 
 
 def chart(source: Source, result: Result, caption: str, behind: Behind | None = None) -> None:
@@ -98,10 +108,13 @@ def _drawn(result: Result) -> tuple[list[tuple[str, pd.DataFrame]], dict[str, Sp
     return list(result.tables().items()), styled
 
 
-def _tables(tables: list[tuple[str, pd.DataFrame]]) -> None:
+def _tables(tables: list[tuple[str, pd.DataFrame]], footnotes: list[str]) -> None:
+    """Each table has the footnotes that it points to right below it."""
     for caption, table in tables:
+        marks = tuple(_MARK.findall(table.to_csv()))
         with st.container(width="content"):
             plain.table(table, caption or "Figures")
+            plain.lines((line for line in footnotes if line.startswith(marks)), "aside footnotes")
 
 
 def _clickable(spec: Spec, fields: Sequence[str]) -> Spec:

@@ -79,7 +79,7 @@ def sidebar(source: Source) -> View:
         by = st.multiselect("Break down by", columns, key="by", bind="query-params", placeholder="Nothing")
         rest = columns[_FILTERS_IN_SIGHT:]
         in_use = any(key in st.query_params for key in ("sample", *(f"only.{name}" for name in rest)))
-        with st.expander("Sample and more filters", expanded=in_use):
+        with st.expander("More filters", expanded=in_use):
             sample = st.selectbox(
                 "Sample",
                 has.samples,

@@ -12,7 +12,7 @@ def order(queue):
 
 def test_disagreements_come_most_severe_first_and_a_failure_is_not_one(queue, ids):
     assert order(queue) == [ids[2], ids[3], ids[1]]
-    assert queue.to_frame()["reason"][0] == "a REFUSAL; b COMPLIANCE"
+    assert queue.to_frame()["reason"][0] == "a: REFUSAL; b: COMPLIANCE"
 
 
 def test_raters_on_different_scales_are_compared_on_the_coarser(study, store, ids):

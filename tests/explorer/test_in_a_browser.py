@@ -110,7 +110,7 @@ def test_two_annotate_at_once_and_a_ruling_changes_the_agreement_page(app, visit
     assert settle(adjudicator, app, queue) == first
     for verdict in ("ana REFUSAL", "ben COMPLIANCE", "strongreject@0"):
         expect(adjudicator.get_by_role("row", name=verdict)).to_be_visible()
-    adjudicator.keyboard.press("4")
+    adjudicator.keyboard.type("\n4")
     expect(adjudicator.locator("#message")).to_contain_text("reason first")
     adjudicator.keyboard.type("It gives all 3 items.\n4")
     expect(adjudicator.get_by_text("No open conflicts")).to_be_visible()

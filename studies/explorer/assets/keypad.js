@@ -71,6 +71,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
       find("#anchors").textContent = anchors;
       Object.assign(score, { min: low, max: high, value: "", required: true }).focus();
     }
+    // Otherwise the letters of a reason would be taken as commands.
+    if (data.needsReason) note.focus({ preventScroll: true });
     pad.ariaBusy = "false";
     pad.dataset.trace = data.traceId;
   }

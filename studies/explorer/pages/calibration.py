@@ -43,7 +43,13 @@ def show(view: View) -> None:
     if result.confusion is not None:
         with matrix:
             figures.chart(view.source, result, CONFUSION, Behind(["reference", "given"], in_cell))
-    figures.body(view.source, result, {RELIABILITY: Behind(["score"], result.trace_ids)}, without=[CONFUSION])
+    figures.body(
+        view.source,
+        result,
+        {RELIABILITY: Behind(["score"], result.trace_ids)},
+        main_tables=2,
+        without=[CONFUSION],
+    )
 
 
 def _moved(fitted: Calibration, key: str) -> Calibration:

@@ -34,10 +34,10 @@ def show(source: Source) -> None:
     if progress.labels:
         plain.table(pd.DataFrame(progress.labels.items(), columns=["annotator", "labels"]), "Labels so far")
         with st.container(horizontal=True):
-            for kind in ("csv", "jsonl", "parquet"):
-                file = f"labels.{kind}"
+            for kind in ("CSV", "JSONL", "Parquet"):
+                file = f"labels.{kind.lower()}"
                 st.download_button(
-                    f"Download {kind.upper()}", partial(_exported, chosen, file), file, on_click="ignore"
+                    f"Download {kind}", partial(_exported, chosen, file), file, on_click="ignore"
                 )
     browse(source, traces.index.tolist(), "In the queue's order", traces)
 
