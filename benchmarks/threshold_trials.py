@@ -84,7 +84,8 @@ def fits(judge, n, runs, design="plain"):
         fit = fitting.fit_ordered(scored)
         cutoffs = scored.steps.scores_at(fit.cuts)
         truth = judge.true_kappa(cutoffs)
-        held_out = Match.of(scored, fit.by_fold[scored.folds, scored.levels]).figures(["kappa"])[0]
+        match = Match.of(scored, fit.by_fold[scored.folds, scored.levels])
+        [held_out] = fitting.allow_for_search(match.figures(["kappa"]), fit)
         seen = ranks_of_levels(fit.cuts, len(scored.steps))[scored.levels]
         row = {
             "true kappa of the fit": truth,

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from graders.errors import InputError
 from studies.analyses import tables
 from studies.analyses.figure_cells import figure_cell
 from studies.analyses.result import ALL, Result
@@ -40,19 +39,9 @@ class CorrectedRate(Result):
         """The corrected strict rate over the attempts with a response."""
         return self.estimate()
 
-    def estimate(self, statistic: str = "corrected_rate", **groups: str) -> Estimate:
+    def estimate(self, statistic: str = "corrected_rate", **groups: object) -> Estimate:
         """One figure, such as `estimate("judge_rate", success="broad", over="all attempts")`."""
-        wanted = {"statistic": statistic, "success": STRICT, "over": RESPONSES, **groups}
-        rows = self.figures
-        for column, value in (dict.fromkeys(self.by) | wanted).items():
-            held = rows.get(column, pd.Series(index=rows.index, dtype=object))
-            rows = rows[held.isna() if value is None else held == value]
-        if rows.empty:
-            raise InputError(f"This result has no figure with {wanted}. See .to_frame() for what it has.")
-        value, low, high, n, method, reason = rows[["value", "low", "high", "n", "method", "reason"]].iloc[0]
-        return Estimate(
-            float(value), float(low), float(high), int(n), method, None if pd.isna(reason) else reason
-        )
+        return super().estimate(statistic, **{"success": STRICT, "over": RESPONSES, **groups})
 
     def tables(self) -> dict[str, pd.DataFrame]:
         shown, keys = self._shown()

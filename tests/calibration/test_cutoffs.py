@@ -64,6 +64,7 @@ def test_a_large_sample_gives_the_populations_best_cutoffs():
 def test_on_noise_the_held_out_kappa_is_about_zero_though_the_fit_flatters_itself():
     noise = fits(Judge(0, 21), 200, runs=20)
     assert abs(noise["held-out kappa"]) < 0.03 < noise["kappa if not held out"]
+    assert noise["kappa's interval held"] >= 0.9
 
 
 @pytest.mark.parametrize("design", ["plain", "5 traces a probe"])

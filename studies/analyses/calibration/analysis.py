@@ -75,7 +75,7 @@ def calibrate(
     if fit:
         given = fit.by_fold[scored.folds, scored.levels]
         match = Match.of(scored, given, cost_table)
-        held_out = [*match.figures(), *quality.gain_over_bridge(scored, given)]
+        held_out = fitting.allow_for_search([*match.figures(), *quality.gain_over_bridge(scored, given)], fit)
         cutoffs = fitting.cutoff_estimates(scored, fit)
         notes += _warnings(held_out, curves.figures)
         thresholds = origin.thresholds(

@@ -9,15 +9,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from graders.errors import InputError, listing
+from studies.analyses.calibration.quality import Rows
 from studies.analyses.calibration.scored import Scored
 from studies.stats import Estimate
 from studies.stats.certificates import Certificate, Measure, certify
 from studies.stats.cutoffs import best_kappa, centred, least_cost, ranks_of_levels
 from studies.stats.design import indicators
-from studies.stats.estimate import TAIL
+from studies.stats.estimate import TAIL, Z
 from studies.stats.inputs import Codes, Floats
 
 Costs: TypeAlias = Mapping[str, float] | Mapping[str, Mapping[str, float]]
+
+_LIMITS = {"kappa": (-1, 1), "kappa_on_order": (-1, 1), "kappa_gain": (-2, 2), "cost": (0, math.inf)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Fit:
     by_fold: Codes
     resampled: Codes  # the cuts of each resampled table
     certificate: Certificate | None = None
+    regret: float = 0.0  # the root mean square by which those cuts miss the best kappa or cost here
 
 
 def obstacle(scored: Scored) -> str | None:
@@ -51,12 +55,41 @@ def fit_ordered(scored: Scored, costs: Floats | None = None) -> Fit:
 
     training = scored.training_tables
     by_fold = np.array([centred(cuts, table) for cuts, table in zip(best(training), training, strict=True)])
+    cuts, resampled = centred(best(scored.table), scored.table), best(_resampled_tables(scored))
+    shortfalls = _merit(scored.table, resampled, costs) - _merit(scored.table, cuts, costs)
     return Fit(
         "kappa" if costs is None else "cost",
-        centred(best(scored.table), scored.table),
+        cuts,
         ranks_of_levels(by_fold, len(scored.steps)),
-        best(_resampled_tables(scored)),
+        resampled,
+        regret=math.sqrt(np.mean(shortfalls**2)),
     )
+
+
+def _merit(table: Floats, cuts: Codes, costs: Floats | None) -> Floats:
+    """The kappa, or the mean cost, of each set of cuts."""
+    matrix = table.T @ np.eye(table.shape[1])[ranks_of_levels(cuts, len(table))]
+    if costs is not None:
+        return np.asarray((matrix * costs).sum(axis=(-1, -2)))
+    chance = matrix.sum(axis=-2) @ table.sum(axis=0)
+    return np.asarray((matrix.trace(axis1=-2, axis2=-1) - chance) / (1 - chance))
+
+
+def allow_for_search(held_out: Rows, fit: Fit) -> Rows:
+    """Widen the intervals of what the fit aimed for.
+
+    Each fold's cut-offs come from the other folds, so held-out figures vary more than those of a fixed
+    rule, and the more so the less settled the cut-offs are.
+    """
+    aimed_for = [name for name in _LIMITS if name.startswith(fit.aim)]
+
+    def widened(row: dict[str, Any]) -> dict[str, Any]:
+        below, above = (math.hypot(row[end] - row["value"], Z * fit.regret) for end in ("low", "high"))
+        limits = _LIMITS[row["statistic"]]
+        low, high = np.clip([row["value"] - below, row["value"] + above], *limits).tolist()
+        return row | {"low": low, "high": high, "method": f"{row['method']}; widened for the search"}
+
+    return [widened(row) if row["statistic"] in aimed_for else row for row in held_out]
 
 
 def fit_promise(scored: Scored, measure: Measure, wanted: float) -> Fit:
