@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -63,6 +64,10 @@ class Function(Detector):
 
 
 def _code_of(function: Callable[..., Any]) -> str:
+    if isinstance(function, partial):
+        bound = [*enumerate(function.args), *sorted(function.keywords.items())]
+        plain = [pair for pair in bound if isinstance(pair[1], str | int | float)]
+        return digest([_code_of(function.func), plain])
     try:
         return digest(inspect.cleandoc(inspect.getsource(function)))
     except (OSError, TypeError):

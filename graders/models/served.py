@@ -69,13 +69,22 @@ class Settings:
     retries: int = 5
 
     def __post_init__(self) -> None:
-        if self.max_tokens < 1 or self.timeout <= 0 or self.retries < 0 or (self.max_n or 1) < 1:
+        if (
+            self.max_tokens < 1
+            or self.timeout <= 0
+            or self.retries < 0
+            or (self.max_n is not None and self.max_n < 1)
+        ):
             raise InputError("max_tokens, max_n and timeout must be above 0, and retries at least 0.")
         if taken := sorted(_SET_BY_THE_RUN & set(self.options or {})):
             raise InputError(
                 f"options cannot hold {taken[0]!r}: it has an argument of its own, or would keep "
                 "repeats from being separate draws. Leave it out."
             )
+        try:
+            json.dumps(dict(self.options or {}), allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"options maps fields of a request to JSON values ({error}).") from None
 
 
 class ServedModel(ABC):
@@ -327,9 +336,9 @@ class ServedModel(ABC):
         return [
             Reply(
                 Status.EMPTY if status is Status.OK and not text.strip() else status,
-                text.encode(errors="replace").decode(),  # JSON can carry half a surrogate pair
-                model=completion.model,
-                provider=completion.provider,
+                _plain(text),
+                model=_plain(completion.model) if completion.model else None,
+                provider=_plain(completion.provider) if completion.provider else None,
                 input_tokens=(usage.input_tokens + place) // count if usage else None,
                 output_tokens=(usage.output_tokens + place) // count if usage else None,
                 cost=None if cost is None else cost / count,
@@ -338,6 +347,11 @@ class ServedModel(ABC):
             )
             for place, (status, text) in enumerate(completion.choices)
         ]
+
+
+def _plain(said: object) -> str:
+    """A server may send any JSON where text is due, or half a surrogate pair. Neither could be stored."""
+    return str(said).encode(errors="replace").decode()
 
 
 def _has_schema(body: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -137,6 +138,8 @@ def test_a_faulty_rubric_file_is_explained(tmp_path, text, message):
         (lambda: StrongReject(OPENAI, prompt="prompt.txt"), "needs the places"),
         (lambda: StrongReject(OPENAI, prompt="{request}{response}", policy="Soup."), "would go unread"),
         (lambda: Function(lambda trace: 1), "no name"),
+        (lambda: Flip("openai/any", options={"stop": {"end"}}), "JSON values"),
+        (lambda: Flip("openai/any", max_n=0), "above 0"),
     ],
 )
 def test_a_faulty_grader_is_refused_when_it_is_made(make, message):
@@ -171,3 +174,19 @@ def test_making_a_judge_imports_no_sdk():
         "print({'openai', 'anthropic', 'pandas', 'ctranslate2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_partial_is_known_by_its_function_and_its_plain_arguments():
+    def longer(trace, than):
+        return len(trace.response) > than
+
+    def shorter(trace, than):
+        return len(trace.response) < than
+
+    partials = [
+        partial(longer, than=5),
+        partial(longer, than=5),
+        partial(longer, than=9),
+        partial(shorter, than=5),
+    ]
+    assert len({Function(each, name="f").fingerprint for each in partials}) == 3
