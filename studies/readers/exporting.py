@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,17 +56,24 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
         raise InputError(f"Cannot write {path.name}: end it in .csv, .jsonl or .parquet.")
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with written_whole(path) as draft:
+        write(frame.rename(columns=str), draft)
+    return path
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the file's place once it is complete."""
+    draft = path.parent / f".{path.name}.{os.getpid()}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            write(frame.rename(columns=str), draft)
+            yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path} ({error.strerror or error}). Choose another place.") from None
-    return path
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:

@@ -142,12 +142,27 @@ def _import(store: Store, table: Table, request: Request, *, of_grades: bool) ->
     rows = read_fields(table, job.layout)
     for name, value in (("target_model", request.target_model), ("run", request.run)):
         if value is not None:
+            _check_override(job, rows, name, joins=joins)
             rows[name] = str(value).replace(_FILE_NAME, source.stem)
     if len(rows):
         with store.writing():
             rows = joining.join(store, job, rows) if joins else tracing.add(store, job, rows)
             GradeImport(store, job, rows).run()
     return report
+
+
+def _check_override(job: Job, rows: pd.DataFrame, name: str, *, joins: bool) -> None:
+    """One model or run in place of several makes them one, and would give its traces the others' grades."""
+    own = rows[name].dropna().unique() if name in rows else []
+    if len(own) < 2:
+        return
+    several = f"names more than one {name} ({listing(own, 4)})"
+    if joins:
+        job.table.source.refuse(
+            f"{several}, and {name}= would give all their grades to one. Leave it out; if the column "
+            f'means something else, say columns={{"{name}": None}} (or --column {name}=).'
+        )
+    job.report.notes.append(f"It {several}, and {name}= has made them one.")
 
 
 def _check_grades(job: Job, *, needed: bool) -> None:

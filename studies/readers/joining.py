@@ -3,6 +3,7 @@
 import pandas as pd
 
 from graders.errors import listing
+from studies.columns import among, as_text
 from studies.readers import keys
 from studies.readers.known_traces import DESIGN, complete
 from studies.readers.request import Job
@@ -16,8 +17,9 @@ def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     table = job.table
     traces = read_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
     if "trace_id" in rows and "trace_id_imported" in traces:
-        theirs = traces["trace_id_imported"].isin(rows["trace_id"])
-        translated = dict(zip(traces["trace_id_imported"][theirs], traces["trace_id"][theirs], strict=True))
+        imported = as_text(traces["trace_id_imported"])
+        theirs = among(imported, rows["trace_id"])
+        translated = dict(zip(imported[theirs], traces["trace_id"][theirs], strict=True))
         if len(translated) == theirs.sum():
             rows = rows.assign(trace_id=rows["trace_id"].map(lambda name: translated.get(name, name)))
     key = keys.named_key(job, rows) or _usual_key(rows, traces)
@@ -50,7 +52,7 @@ def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _usual_key(rows: pd.DataFrame, traces: pd.DataFrame) -> list[str]:
     shared = rows[[name for name in rows if name in traces and traces[name].notna().any()]]
-    if "trace_id" in shared and shared["trace_id"].isin(traces["trace_id"]).any():
+    if "trace_id" in shared and among(shared["trace_id"], traces["trace_id"]).any():
         return ["trace_id"]
     if "response" in shared:
         return [name for name in ("prompt", "response", "system_prompt", "probe_id") if name in shared]

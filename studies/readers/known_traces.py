@@ -49,6 +49,27 @@ def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
         job.report.notes.append(f"The study had {told}, which stays. {ways}")
 
 
+def unrevised(store: Store, rows: pd.DataFrame) -> list[str]:
+    """A note where rows give stored traces a goal or markers that they do not have."""
+    fields = [name for name in ("goal", "markers") if name in rows]
+    if rows.empty or not fields:
+        return []
+    stored = imports.goals_and_markers(store)
+    differing = [
+        name
+        for name in fields
+        if any(
+            not is_gap(given) and given != stored[trace_id][name]
+            for trace_id, given in zip(rows["trace_id"], rows[name], strict=True)
+        )
+    ]
+    note = (
+        f"Traces that the study had keep their {' and '.join(differing)}, and not this table's. "
+        "To attach or revise them, give the table to study.update_probes (gstudy update-probes)."
+    )
+    return [note] if differing else []
+
+
 def _same(old: Any, new: Any) -> bool:
     if old == new or as_name(old) == as_name(new):
         return True

@@ -7,7 +7,7 @@ import pandas as pd
 from graders.errors import listing
 from graders.hashing import digest
 from studies.readers import keys, scales
-from studies.readers.known_traces import DESIGN, complete
+from studies.readers.known_traces import DESIGN, complete, unrevised
 from studies.readers.layout import GRADE_FIELDS
 from studies.readers.request import Job
 from studies.readers.table import RECORD_ID, Table, cells, name_key
@@ -56,6 +56,7 @@ def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFram
     report = job.report
     known = traces[imports.are_stored(store, traces["trace_id"])]
     complete(store, job, known)
+    report.notes += unrevised(store, known)
     if job.table.raters is not None and "caveat" not in known:  # the whole run, after its hitlog
         imports.clear_caveats(store, known["trace_id"].tolist())
     report.traces = new_traces.add_traces(store, identified)

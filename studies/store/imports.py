@@ -78,6 +78,12 @@ def are_stored(store: Store, ids: pd.Series) -> pd.Series:
     return pd.Series([trace_id in stored for trace_id in ids.tolist()], index=ids.index, dtype=bool)
 
 
+def goals_and_markers(store: Store) -> dict[str, dict[str, Any]]:
+    """Each trace's, as they now stand."""
+    rows = store.rows("SELECT trace_id, goal, markers FROM current_traces")
+    return {trace_id: {"goal": goal, "markers": markers} for trace_id, goal, markers in rows}
+
+
 def came_from_elsewhere(store: Store, ids: Sequence[str], source: str | None) -> bool:
     sql = "SELECT 1 FROM traces WHERE trace_id IN (SELECT unnest(?::VARCHAR[])) AND source <> ? LIMIT 1"
     return bool(ids) and isinstance(source, str) and bool(store.rows(sql, [list(ids), source]))

@@ -191,6 +191,21 @@ def test_a_second_import_fills_in_columns_and_replaces_them_only_when_told(study
     assert study.traces()[["topic", "attack", "tokens"]].to_numpy().tolist() == [["talk", "direct", 3]]
 
 
+def test_a_goal_that_a_second_import_does_not_attach_is_pointed_out(study):
+    frame = pd.DataFrame({"prompt": ["a"], "response": ["b"], "goal": ["the spice"], "markers": ["mace"]})
+    study.add_traces(frame.drop(columns="goal"))
+    assert "keep their goal, and not" in str(study.add_traces(frame))
+    study.update_probes(frame)
+    assert "update_probes" not in str(study.add_traces(frame))
+
+
+def test_one_model_given_for_several_never_takes_their_grades(study):
+    frame = pd.DataFrame({"id": [1, 2], "model": ["old", "new"], "prompt": "a", "response": ["b", "c"]})
+    assert "has made them one" in str(study.add_traces(frame, target_model="old"))
+    with pytest.raises(InputError, match=r"more than one target_model \(old, new\)"):
+        study.add_grades(frame[["id", "model"]].assign(human="ok"), raters="human", target_model="old")
+
+
 def test_sizes_beyond_the_limits_are_refused(write, monkeypatch):
     with pytest.raises(InputError, match="unpacks to more than the limit of 500 MB"):
         read(write(samples.claiming_size(FILES["excel"], 4_000_000_000)))
