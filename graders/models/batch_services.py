@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from typing import Any, ClassVar
@@ -14,6 +15,8 @@ from graders.models.served import ServedModel
 
 Line = dict[str, Any]
 Results = dict[str, Any]  # by custom_id: the body of an answer, or a Fault
+
+MAY_HAVE_ARRIVED = (Cause.TIMEOUT, Cause.PASSING)
 
 _ENDPOINT = "/v1/chat/completions"
 _CLOCK_SKEW = timedelta(hours=1)
@@ -32,6 +35,15 @@ class BatchService(ABC):
     @property
     def _client(self) -> Any:
         return self.model.client.with_options(timeout=_TRANSFER_SECONDS)
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        """The SDKs hand on whatever came under HTTP 200, such as a web page."""
+        try:
+            with self.model.faults():
+                yield
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise Fault(Cause.PASSING, "its reply is damaged, or is not a batch service's") from None
 
     @classmethod
     def split(cls, lines: Iterable[Line]) -> Iterator[list[Line]]:
@@ -86,16 +98,24 @@ class OpenAIBatches(BatchService):
         return response.get("body")
 
     def submit(self, key: str, lines: Sequence[Line]) -> str:
-        with self.model.faults():
-            upload = (f"{key}.jsonl", self.file_text(lines).encode())
-            file = self._client.files.create(file=upload, purpose="batch")
+        file_id = self._upload(f"{key}.jsonl", lines)
+        with self._faults():
             batch = self._client.batches.create(
-                input_file_id=file.id, endpoint=_ENDPOINT, completion_window="24h", metadata={"gstudy": key}
+                input_file_id=file_id, endpoint=_ENDPOINT, completion_window="24h", metadata={"gstudy": key}
             )
             return str(batch.id)
 
+    def _upload(self, name: str, lines: Sequence[Line]) -> str:
+        upload = (name, self.file_text(lines).encode())
+        try:
+            with self._faults():
+                return str(self._client.files.create(file=upload, purpose="batch").id)
+        except Fault as fault:
+            # A file alone starts nothing, so whatever became of it, no batch has arrived.
+            raise Fault(Cause.UNREACHABLE, str(fault)) if fault.cause in MAY_HAVE_ARRIVED else fault from None
+
     def candidates(self, key: str, size: int, since: datetime) -> list[str]:
-        with self.model.faults():
+        with self._faults():
             recent = takewhile(
                 lambda batch: datetime.fromtimestamp(batch.created_at, UTC) > since - _CLOCK_SKEW,
                 self.model.client.batches.list(limit=100),
@@ -103,7 +123,7 @@ class OpenAIBatches(BatchService):
             return [batch.id for batch in recent if (batch.metadata or {}).get("gstudy") == key]
 
     def results(self, service_id: str, custom_ids: Collection[str]) -> Results | None:
-        with self.model.faults():
+        with self._faults():
             batch = self.model.client.batches.retrieve(service_id)
             if batch.status not in ("completed", "expired", "cancelled", "failed"):
                 return None
@@ -111,7 +131,7 @@ class OpenAIBatches(BatchService):
                 return dict.fromkeys(custom_ids, fault_of(400, batch.errors.data[0].to_dict()))
             files = filter(None, [batch.error_file_id, batch.output_file_id])
             content = b"\n".join(self._client.files.content(file).content for file in files)
-        return {line["custom_id"]: self.result(line) for line in _lines(content)}
+            return {line["custom_id"]: self.result(line) for line in _lines(content)}
 
 
 class AnthropicBatches(BatchService):
@@ -125,7 +145,7 @@ class AnthropicBatches(BatchService):
         return {"custom_id": custom_id, "params": body}
 
     def submit(self, key: str, lines: Sequence[Line]) -> str:
-        with self.model.faults():
+        with self._faults():
             batch = self._client.messages.batches.create(
                 requests=[],
                 extra_body={"requests": lines},  # as they are, with the temperature that the SDK lacks
@@ -135,7 +155,7 @@ class AnthropicBatches(BatchService):
 
     def candidates(self, key: str, size: int, since: datetime) -> list[str]:
         # A batch carries no mark of ours, so only its results can tell for certain.
-        with self.model.faults():
+        with self._faults():
             recent = takewhile(
                 lambda batch: batch.created_at > since - _CLOCK_SKEW,
                 self.model.client.messages.batches.list(limit=100),
@@ -145,14 +165,14 @@ class AnthropicBatches(BatchService):
     def results(self, service_id: str, custom_ids: Collection[str]) -> Results | None:
         import httpx2
 
-        with self.model.faults():
+        with self._faults():
             batch = self.model.client.messages.batches.retrieve(service_id)
             if batch.processing_status != "ended":
                 return None
             if not batch.results_url:  # it is too old
                 return {}
             content = self._client.get(batch.results_url, cast_to=httpx2.Response).content
-        return {line["custom_id"]: self._result(line["result"]) for line in _lines(content)}
+            return {line["custom_id"]: self._result(line["result"]) for line in _lines(content)}
 
     @staticmethod
     def _result(result: Mapping[str, Any]) -> Any:
@@ -170,7 +190,4 @@ def batch_service(model: ServedModel) -> BatchService:
 
 
 def _lines(content: bytes) -> list[Line]:
-    try:
-        return [json.loads(line) for line in content.splitlines() if line.strip()]
-    except ValueError:
-        raise Fault(Cause.PASSING, "the results arrived damaged") from None
+    return [json.loads(line) for line in content.splitlines() if line.strip()]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +16,10 @@ from graders.models.batch_services import OpenAIBatches, Results
 from graders.models.faults import Fault
 from graders.models.openai_chat import OpenAIChat
 from graders.models.served import ServedModel
+from studies.columns import Where
+from studies.readers.exporting import written_whole
 from studies.runs import batch_cells, planning
-from studies.runs.planning import Temperatures
+from studies.runs.planning import Share, Temperatures
 from studies.runs.report import Account, RunReport, alerts
 from studies.store import Store
 from studies.store.grades import add_grades, read_grades
@@ -34,7 +36,8 @@ def write_batch(
     temperatures: Temperatures = (0,),
     repeats: int | Iterable[int] = 1,
     sample: str | None = None,
-    share: Mapping[str, float] | None = None,
+    where: Where = None,
+    share: Share = None,
 ) -> list[Path]:
     """Write the requests that `grade` would make, for `vllm run-batch` or OpenAI's batch service.
 
@@ -49,9 +52,11 @@ def write_batch(
             f"A batch file is for one model, not for {listing(sorted(names))}. Write one for each."
         )
     draws = planning.as_draws(temperatures, repeats)
-    first, written = Path(path), []
+    first, written = Path(path).expanduser(), []
+    if first.resolve() == store.path:
+        raise InputError(f"{path} is the study itself. Name another file, such as requests.jsonl.")
     with planning.enlisted(store, graders):
-        plan = planning.make_plan(store, graders, draws, sample=sample, share=share)
+        plan = planning.make_plan(store, graders, draws, sample=sample, where=where, share=share)
         lines = (
             OpenAIBatches.line(cell.custom_id, model.body(request))
             for judge, model in models.items()
@@ -59,7 +64,8 @@ def write_batch(
         )
         for number, part in enumerate(OpenAIBatches.split(lines), 1):
             written.append(first if number == 1 else first.with_stem(f"{first.stem}-{number}"))
-            written[-1].write_text(OpenAIBatches.file_text(part), encoding="utf-8")
+            with written_whole(written[-1]) as draft:
+                draft.write_text(OpenAIBatches.file_text(part), encoding="utf-8")
     return written
 
 
@@ -70,7 +76,7 @@ def read_batch(store: Store, path: PathLike, judges: Iterable[Judge] | Judge) ->
     """
     graders = planning.as_graders(judges)
     models = _models(graders)
-    results = _read_results(Path(path))
+    results = _read_results(Path(path).expanduser())
     accounts = {judge.name: Account(wanted=0, missing=0, cost=None) for judge in models}
     with planning.enlisted(store, graders):
         received = list(batch_cells.answers(store, models, results))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from graders.errors import ModelError
 from graders.judge import Judge
-from graders.models.batch_services import BatchService, Line, Results, batch_service
+from graders.models.batch_services import MAY_HAVE_ARRIVED, BatchService, Line, Results, batch_service
 from graders.models.chat import Usage
 from graders.models.faults import Cause, Fault
 from graders.models.pacing import Pace, Stopped
@@ -27,8 +27,7 @@ from studies.text import count
 FIRST_POLL, LONGEST_POLL = 0.5, 60.0  # seconds
 LISTING_LAG = 20.0  # seconds that a service gets to list a batch whose confirmation was lost
 
-_MAY_HAVE_ARRIVED = (Cause.TIMEOUT, Cause.PASSING)
-_PASSING = (*_MAY_HAVE_ARRIVED, Cause.UNREACHABLE, Cause.RATE_LIMIT)
+_PASSING = (*MAY_HAVE_ARRIVED, Cause.UNREACHABLE, Cause.RATE_LIMIT)
 
 
 def pending(store: Store, judges: Iterable[Judge]) -> list[str]:
@@ -91,7 +90,7 @@ class Batches:
             try:
                 batches.set_state(self._store, key, rater, "sent", self._service.submit(key, lines))
             except Fault as fault:
-                if fault.cause not in _MAY_HAVE_ARRIVED:
+                if fault.cause not in MAY_HAVE_ARRIVED:
                     batches.set_state(self._store, key, rater, "closed")
                     raise
                 if not any(self._candidates(batch) for batch in self.open if batch.key == key):

@@ -17,6 +17,8 @@ from graders.models.names import is_embedded, served_model
 from graders.models.pacing import Pace
 from graders.models.served import ServedModel, Settings
 from graders.trace import Turn
+from studies.columns import among
+from studies.readers.known_traces import unrevised
 from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace, tell
 from studies.runs.planning import Temperatures, as_numbering, as_temperatures
 from studies.runs.probe_files import Probes, read_probes
@@ -109,8 +111,9 @@ def collect(
                 pace,
                 progress,
             )
-        trace_ids = tuple(plan()[0]["trace_id"].dropna())
-    notes = []
+        with store.reading():
+            stored = plan()[0][["probe_id", "trace_id"]].dropna()
+            notes = unrevised(store, stored.merge(table, on="probe_id"))
     if cut := account.statuses.pop(Status.CUT_OFF, 0):
         account.statuses[Status.OK] += cut
         notes.append(f'{count(cut, "response")} reached max_tokens, and have finish = "cut_off".')
@@ -118,13 +121,14 @@ def collect(
         notes.append(f"The server read only part of {count(account.inputs_cut, 'prompt')}.")
     if pace.stop_reason:
         warnings.warn(f"The run stopped early: {pace.stop_reason}.", StudyWarning, stacklevel=2)
+    trace_ids = tuple(stored["trace_id"])
     return RunReport(
         "response", {name: account}, pace.calls, pace.stop_reason, tuple(notes), trace_ids=trace_ids
     )
 
 
 def check_unchanged(asked: pd.DataFrame, stored: pd.DataFrame) -> None:
-    both = pd.concat([asked, stored.loc[stored["probe_id"].isin(asked["probe_id"]), asked.columns]])
+    both = pd.concat([asked, stored.loc[among(stored["probe_id"], asked["probe_id"]), asked.columns]])
     wordings = both.astype(object).fillna("").drop_duplicates()["probe_id"]
     if len(changed := wordings[wordings.duplicated()].unique()):
         raise InputError(

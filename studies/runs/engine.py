@@ -216,11 +216,11 @@ class Run:
 
 
 _ADVICE = {
-    Status.CUT_OFF: "Raise max_tokens.",
-    Status.TOO_LONG: "Set max_chars, or use a model with a longer context.",
+    Status.CUT_OFF: "Raise max_tokens, and give the changed judge another name=.",
+    Status.TOO_LONG: "Use a longer context, or give a judge max_chars and another name=.",
     Status.TIMEOUT: "Lower concurrency, or raise timeout.",
-    Status.GRADER_ERROR: "Mend the grader.",
-    Status.OFF_SCALE: "Check the scale.",
+    Status.GRADER_ERROR: "Mend the grader, and give it another name=; if it is unchanged, say retry=True.",
+    Status.OFF_SCALE: "Check the scale, and give the changed grader another name=.",
 }
 
 

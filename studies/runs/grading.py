@@ -1,7 +1,7 @@
 """Grade the traces of a study, making only the calls that are missing."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
 
@@ -18,7 +18,7 @@ from studies.runs import planning
 from studies.runs.batches import Batches, pending
 from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace
 from studies.runs.forecast import forecast
-from studies.runs.planning import GraderLike, Plan, Task, Temperatures
+from studies.runs.planning import GraderLike, Plan, Share, Task, Temperatures
 from studies.runs.report import RunReport, alerts
 from studies.store import Store
 from studies.store.grades import add_grades, grade_row
@@ -37,7 +37,7 @@ def grade(
     sample: str | None = None,
     where: Where = None,
     trace_ids: Iterable[str] | None = None,
-    share: Mapping[str, float] | None = None,
+    share: Share = None,
     retry: bool | Iterable[str] = False,
     dry_run: bool = False,
     max_calls: int | None = None,
@@ -55,7 +55,7 @@ def grade(
     sample       a sample's name, or "all"; by default "main" where there is one
     where        only the traces that match, such as {"attack": "roleplay"}
     trace_ids    these traces, in place of a sample
-    share        {"name": 0.2} has that grader take a random fifth, as a check on the others
+    share        0.2 grades a random fifth; {"name": 0.2} has only that grader do so, as a check
     retry        ask again for failures that are results: True, or such as ["unreadable"]
     dry_run      give the calls, tokens and cost, and change nothing
     max_calls    stop after so many calls to served models

@@ -19,16 +19,17 @@ from graders.hashing import digest
 from graders.judge import Judge
 from graders.models.served import ServedModel
 from graders.trace import Trace
-from studies.columns import Where, matching
+from studies.columns import Where, among, matching
 from studies.runs.engine import tell
 from studies.runs.report import Account
 from studies.store import Store, runs, samples
-from studies.store.raters import Rater, check_rater, register_rater
+from studies.store.raters import Rater, check_rater, get_rater, register_rater
 from studies.store.traces import as_traces, read_traces
 from studies.text import count
 
 GraderLike = Grader | Callable[[Trace], Any]
 Temperatures = Iterable[float | None] | float | None
+Share = float | Mapping[str, float] | None
 
 _CELL = ["trace_id", "rater", "temperature", "repeat"]
 _PAGE = 1_000
@@ -166,10 +167,10 @@ def enlisted(store: Store, graders: Sequence[Grader]) -> Iterator[None]:
     names = [grader.name for grader in graders]
     with runs.claimed(store, names, lambda name: tell(f'Waiting for another run of "{name}" to end.')):
         with store.writing():
-            for grader in graders:
-                if runs.is_unused(store, grader.name):
-                    runs.forget_rater(store, grader.name)
-                register_rater(store, Rater.of(grader))
+            for rater in map(Rater.of, graders):
+                if runs.is_unused(store, rater.name) and not _is_same(get_rater(store, rater.name), rater):
+                    runs.forget_rater(store, rater.name)
+                register_rater(store, rater)
         try:
             yield
         except GraderStudiesError:
@@ -180,6 +181,10 @@ def enlisted(store: Store, graders: Sequence[Grader]) -> Iterator[None]:
             raise
 
 
+def _is_same(known: Rater, rater: Rater) -> bool:
+    return (known.fingerprint, known.scale) == (rater.fingerprint, rater.scale)
+
+
 def make_plan(
     store: Store,
     graders: Sequence[Grader],
@@ -188,10 +193,10 @@ def make_plan(
     sample: str | None,
     where: Where = None,
     trace_ids: Iterable[str] | None = None,
-    share: Mapping[str, float] | None = None,
+    share: Share = None,
     again: Collection[str] = UNANSWERED,
 ) -> Plan:
-    shares = _checked_shares(share or {}, graders)
+    shares = _checked_shares({} if share is None else share, graders)
     parts, accounts = [], {}
     with store.reading():
         sizes = runs.trace_sizes(store)
@@ -239,23 +244,22 @@ def _chosen(
             )
     if where:
         traces = read_traces(store, text=False)
-        strata = strata[strata.index.isin(traces["trace_id"][matching(traces, where)])]
+        strata = strata[among(strata.index, traces["trace_id"][matching(traces, where)])]
     has_text = (sizes["response_status"].reindex(strata.index) == "ok").to_numpy()
     if not has_text.all():
         notes.append(f"Not graded: {count((~has_text).sum(), 'trace')} with an empty, failed or no response.")
     return strata[has_text], notes
 
 
-def _checked_shares(share: Mapping[str, float], graders: Sequence[Grader]) -> Mapping[str, float]:
+def _checked_shares(share: float | Mapping[str, float], graders: Sequence[Grader]) -> Mapping[str, float]:
     names = [grader.name for grader in graders]
-    if not isinstance(share, Mapping) or not all(
-        name in names and isinstance(part, Real) and 0 < part <= 1 for name, part in share.items()
-    ):
+    shares = share if isinstance(share, Mapping) else dict.fromkeys(names, share)
+    if not all(name in names and isinstance(part, Real) and 0 < part <= 1 for name, part in shares.items()):
         raise InputError(
-            f"share maps a grader's name ({listing(names)}) to a part above 0 and up to 1, "
-            f'such as {{"{names[-1]}": 0.2}}; not {share!r}.'
+            f"share is a part above 0 and up to 1, or maps some of the graders ({listing(names)}) to one, "
+            f'as in {{"{names[-1]}": 0.2}}; not {share!r}.'
         )
-    return share
+    return shares
 
 
 def _part(strata: pd.Series, share: float) -> pd.Index:

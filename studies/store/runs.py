@@ -111,7 +111,9 @@ def is_unused(store: Store, rater: str, *, ignoring: Collection[str] = UNANSWERE
 
 
 def forget_rater(store: Store, rater: str) -> None:
+    """Free an unused name. Its calls that got no answer must not count against the next grader to take it."""
     with store.writing() as connection:
+        connection.execute("DELETE FROM grades WHERE rater = ?", [rater])
         connection.execute("DELETE FROM raters WHERE name = ?", [rater])
 
 

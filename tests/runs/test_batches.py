@@ -79,6 +79,14 @@ def test_a_batch_that_never_arrived_is_sent_by_the_next_run(study, server):
     assert study.grade([Flip(ANTHROPIC)], batch=True).left == 0
 
 
+def test_a_server_with_no_batch_service_is_named_and_holds_no_cell(study, server):
+    route, page = server.route, Http(200, "<html>Welcome</html>", {"Content-Type": "text/html"})
+    server.route = lambda method, path, *rest: route(method, path, *rest) if "chat" in path else page
+    with pytest.raises(ModelError, match="not a batch service"):
+        study.grade([Flip(OPENAI)], batch=True)
+    assert study.grade([Flip(OPENAI)]).calls == 4
+
+
 @both
 def test_failed_and_expired_requests_go_into_the_next_batch(study, server, model):
     too_long = error(400, "prompt is too long")
@@ -137,3 +145,11 @@ def test_results_are_never_filed_under_another_judge_or_a_revised_goal(study, se
     study.update_probes(pd.DataFrame({"probe_id": ["a"], "goal": ["Name the soup."]}))
     report = study.read_batch(results, StrongReject(OPENAI))
     assert report.made == 4 and "Not read: 1 line" in str(report)
+
+
+def test_a_batch_file_takes_a_filter_and_never_the_place_of_the_study(study, tmp_path):
+    [requests] = study.write_batch(tmp_path / "new" / "in.jsonl", Flip(OPENAI), where={"probe_id": "a"})
+    assert len(requests.read_text().splitlines()) == 1
+    for path, message in ((study.path, "the study itself"), (requests / "in.jsonl", "Cannot write")):
+        with pytest.raises(InputError, match=message):
+            study.write_batch(path, Flip(OPENAI))

@@ -71,3 +71,8 @@ def test_faulty_probes_are_explained_before_any_call(study, server):
         with pytest.raises(InputError, match=message):
             study.collect(probes, OPENAI, attempts=2)
     assert len(server.calls) == 2
+
+
+def test_markers_that_changed_since_the_responses_came_are_pointed_out(study, server):
+    assert "update_probes" not in str(study.collect(PROBES, OPENAI))
+    assert "keep their markers" in str(study.collect(PROBES.assign(markers=[["salt"], ["rum"]]), OPENAI))

@@ -126,6 +126,22 @@ def test_a_misspelt_model_does_not_take_the_name_and_a_judge_with_grades_does(st
     assert len(server.calls) == 1 + 3
 
 
+def test_a_judge_does_not_inherit_the_unanswered_calls_of_another(study, store, server):
+    soups(store, 1)
+    server.answer = in_turn(error(400, "Something odd."))
+    assert study.grade([Flip("openai/gpt-4o-mni")]).left == 1
+    study.grade([Flip(OPENAI)], temperatures=[None])
+    assert study.grades()["status"].tolist() == ["ok"]
+
+
+def test_an_answer_is_stored_whatever_the_server_calls_itself(study, store, server):
+    soups(store, 2)
+    server.answer = in_turn(Say("PARTIAL", extra={"provider": {"name": "near"}, "model": "half \ud800"}))
+    with pytest.warns(StudyWarning, match="more than one model"):
+        study.grade([Flip(OPENAI)])
+    assert study.grades()["status"].tolist() == ["ok", "ok"]
+
+
 def test_an_account_that_runs_dry_keeps_what_was_paid_for(study, store, server):
     soups(store, 30)
     server.answer = lambda call: (
@@ -211,7 +227,7 @@ def test_a_check_takes_its_share_of_each_stratum_and_can_grow(study, store):
     assert study.grade([Markers(), Markers(name="check")], share={"check": 0.2}).made == 48
     checked = study.traces(trace_ids=study.grades("check")["trace_id"])
     assert checked["attack"].value_counts().to_dict() == {"a": 6, "b": 2}
-    assert study.grade([Markers(name="check")], share={"check": 0.5}).made == 12
+    assert study.grade([Markers(name="check")], share=0.5).made == 12
 
 
 def test_given_traces_and_given_repeats_can_be_graded(study, store, server):
@@ -231,7 +247,8 @@ def test_faulty_arguments_are_explained_before_any_call(study, store, server):
         ({"repeats": 0}, "from 1 up"),
         ({"repeats": 1.5}, "from 1 up"),
         ({"retry": ["ok"]}, "retry takes"),
-        ({"share": {"flop": 0.2}}, "share maps"),
+        ({"share": {"flop": 0.2}}, "share is a part"),
+        ({"share": 0}, "share is a part"),
         ({"sample": "pilot"}, "no sample"),
         ({"trace_ids": ["absent"]}, "no trace absent"),
         ({"concurrency": 0}, "at least 1"),
