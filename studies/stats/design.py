@@ -237,13 +237,28 @@ class Design:
             return np.empty((0, columns.shape[1]))
         bootstrap = self._bootstrap(columns) if self.clusters is None else self._cluster_bootstrap
         means = bootstrap.means(columns)
-        return means if prior is None else self.with_prior(means, prior, prior_count)
+        return means if prior is None else self._with_prior(means, prior, prior_count, self.effective_n)
 
-    def with_prior(self, means: Floats, prior: Columns, prior_count: float = 2, stream: int = 0) -> Floats:
-        """Add imagined items to resampled means. Each `stream` gives them other random weights."""
+    def versions(
+        self, statistic: Statistic, means: Floats, prior: Columns, prior_count: float = 2, stream: int = 0
+    ) -> Floats:
+        """A statistic of resampled means: a row without the imagined items, and a row with them.
+
+        They may thus widen an interval, but never pull it away from what was seen. Each `stream` gives
+        them other random weights.
+        """
+        seen = statistic(means)
+        finite = seen[np.isfinite(seen)]
+        # In a spotless sample nothing shows how alike a cluster's items are, so each cluster counts once.
+        spotless = np.allclose(finite, finite[:1], rtol=1e-9, atol=1e-14)
+        size = self.effective_clusters if spotless else self.effective_n
+        return np.stack([seen, statistic(self._with_prior(means, prior, prior_count, size, stream))])
+
+    def _with_prior(
+        self, means: Floats, prior: Columns, prior_count: float, size: float, stream: int = 0
+    ) -> Floats:
         rng = np.random.default_rng([self.seed, 1, stream])
-        imagined = rng.standard_gamma(prior_count / prior.shape[0], (self.resamples, prior.shape[0]))
-        imagined /= self.effective_n
+        imagined = rng.standard_gamma(prior_count / prior.shape[0], (self.resamples, prior.shape[0])) / size
         return np.asarray((means + imagined @ prior) / (1 + imagined.sum(axis=1, keepdims=True)))
 
     @cached_property
@@ -314,10 +329,8 @@ class Design:
             if not self.resamples:
                 return self.interval(value, np.empty(0), name)
             means = self.resample(columns)
-            # Imagined items may widen an interval, but never pull it away from what was seen.
-            versions = [means] if prior is None else [means, self.with_prior(means, prior, prior_count)]
-            draws = np.stack([statistic(version) for version in versions]) + (value - own)
-        return self.interval(float(np.clip(value, *limits)), np.clip(draws, *limits), name)
+            draws = statistic(means) if prior is None else self.versions(statistic, means, prior, prior_count)
+        return self.interval(float(np.clip(value, *limits)), np.clip(draws + (value - own), *limits), name)
 
 
 def renumber(codes: Codes) -> Codes:

@@ -52,8 +52,8 @@ class Matches:
                 if self._counts[key] and self._varies(match):
                     self._values[key] = float(self._statistic(means[place]))
                 if key in self._values and drawn:
-                    wider = design.with_prior(drawn[place], self._prior(match), stream=place)
-                    self._draws[key] = self._statistic(np.stack([drawn[place], wider]))
+                    prior = self._prior(match)
+                    self._draws[key] = design.versions(self._statistic, drawn[place], prior, stream=place)
 
     def estimate(self, key: Hashable) -> Estimate:
         if key not in self._values:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import bdtr, stdtr
 
 from studies.stats.design import Design, indicators
 from studies.stats.estimate import NO_ITEMS, Estimate, Significance
@@ -219,10 +219,20 @@ def offset_in(pairs: ScorePairs) -> Significance:
         return Significance(**vars(estimate))
     error = math.sqrt(design.covariance(differences[:, None])[0, 0])
     if error <= 1e-12 * np.abs(differences).max():
-        return Significance(**vars(estimate)).noting("the offset never varies, so there is no t test")
+        return _sign_test(estimate, design.cluster_totals(differences))
     t = estimate.value / error
     p_value = 2 * float(stdtr(design.degrees_of_freedom, -abs(t)))
     return Significance(**vars(estimate), test_statistic=t, p_value=p_value)
+
+
+def _sign_test(offset: Estimate, totals: Floats) -> Significance:
+    """For an offset that has no spread, which a t test needs. `totals` has each cluster's part of it."""
+    no_t_test = "the offset never varies, so there is no t test"
+    up, down = int((totals > 0).sum()), int((totals < 0).sum())
+    if not up + down:
+        return Significance(**vars(offset)).noting(no_t_test)
+    p_value = min(2 * float(bdtr(min(up, down), up + down, 0.5)), 1.0)
+    return Significance(**vars(offset), p_value=p_value).noting(f"{no_t_test}; p is the sign test's")
 
 
 def error_in(pairs: ScorePairs) -> Estimate:

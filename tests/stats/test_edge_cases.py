@@ -139,3 +139,25 @@ def test_holms_correction_equals_statsmodels_and_skips_gaps():
 def test_a_mistake_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "statistic",
+    [
+        stats.cohen_kappa,
+        stats.gwet_ac1,
+        stats.spearman,
+        lambda a, b, **design: stats.krippendorff_alpha(np.column_stack([a, b]), **design),
+    ],
+)
+def test_copies_within_clusters_do_not_narrow_the_interval_of_a_spotless_sample(statistic):
+    labels, probes = np.arange(20) % 2, np.repeat(np.arange(20), 50)
+    copied = statistic(labels[probes], labels[probes], clusters=probes)
+    assert copied.low == pytest.approx(statistic(labels, labels).low, abs=0.03)
+
+
+def test_an_offset_that_never_varies_gets_the_sign_test_on_clusters():
+    scores = np.arange(24) / 8
+    shifted = stats.mean_offset(scores + 0.5, scores, clusters=np.arange(24) // 2)
+    assert shifted.p_value == pytest.approx(scipy.stats.binomtest(12, 12).pvalue)
+    assert math.isnan(stats.mean_offset(scores, scores).p_value)
