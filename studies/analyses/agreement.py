@@ -141,6 +141,8 @@ class _Verdicts:
         if not labels.ordered and self.common:
             ranks = self.common.codes(given.index, self.common.scale.order)[:, side]
         ranked = ranks != GAP
+        if self.common:
+            ranked &= ~self.common.holding(given.index, self.common.dropped)
         pairs = ScorePairs(design.domain(ranked), ranks[ranked].astype(float), scores[ranked])
         for statistic, correlation in (("spearman", spearman_in), ("kendall", kendall_in)):
             estimate = correlation(pairs)

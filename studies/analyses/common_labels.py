@@ -15,7 +15,7 @@ from graders.errors import InputError, listing
 from graders.scale import Labels, Scores, label_text, labels_of
 from studies.analyses.ratings import Ratings
 from studies.analyses.thresholds import Thresholds
-from studies.stats.inputs import Codes
+from studies.stats.inputs import Codes, Mask
 from studies.text import count
 
 LabelMapping: TypeAlias = Mapping[Any, Any] | None
@@ -38,11 +38,15 @@ class Labelled:
 
 @dataclass(frozen=True, eq=False)
 class CommonLabels:
-    """`labels` has a column for each rater. A label that is not on `scale` is set aside."""
+    """`labels` has a column for each rater. A label that is not on `scale` is set aside.
+
+    Of those, the user's mapping names the `dropped` ones; the others have no counterpart.
+    """
 
     labels: pd.DataFrame
     scale: Labels
     set_aside: tuple[str, ...]
+    dropped: tuple[str, ...]
     notes: list[str]
 
     def codes(self, trace_ids: pd.Index, among: Sequence[str]) -> Codes:
@@ -50,9 +54,12 @@ class CommonLabels:
         rows = self.labels.loc[trace_ids]
         return np.column_stack([pd.Index(among).get_indexer(pd.Index(rows[name])) for name in rows])
 
+    def holding(self, trace_ids: pd.Index, labels: Sequence[str]) -> Mask:
+        """Whether any rater gave each trace one of these labels."""
+        return self.labels.loc[trace_ids].isin(labels).any(axis=1).to_numpy()
+
     def aside_note(self, trace_ids: pd.Index) -> list[str]:
-        aside = self.labels.loc[trace_ids].isin(self.set_aside)
-        if not (traces := int(aside.any(axis=1).sum())):
+        if not (traces := int(self.holding(trace_ids, self.set_aside).sum())):
             return []
         return [f"{count(traces, 'trace')} set aside as {listing(self.set_aside)}."]
 
@@ -75,7 +82,8 @@ def common_labels(
     known = [set(rater.scale.labels) for rater in raters]
     off_order = [label for rater in raters for label in rater.scale.off_order]
     unmatched = [label for label in off_order if not all(label in own for own in known)]
-    aside = tuple(dict.fromkeys([*unmatched, *(label for rater in raters for label in rater.dropped)]))
+    dropped = tuple(label for rater in raters for label in rater.dropped)
+    aside = tuple(dict.fromkeys([*unmatched, *dropped]))
     sets = [own - set(aside) for own in known]
     if mapping != {} and not max(sets, key=len) >= set.union(*sets):
         raise _no_mapping(raters, mapping)
@@ -84,7 +92,7 @@ def common_labels(
         if lacking := set.union(*sets) - own:
             notes.append(f"{rater.name} has no label {listing(sorted(lacking))}; mapping= can merge labels.")
     labels = pd.concat({rater.name: rater.labels for rater in raters}, axis=1)
-    return CommonLabels(labels, _joint_scale(raters, aside), aside, notes)
+    return CommonLabels(labels, _joint_scale(raters, aside), aside, dropped, notes)
 
 
 def _labelled(ratings: Ratings, everyone: Sequence[Ratings], thresholds: ThresholdsLike) -> Labelled:

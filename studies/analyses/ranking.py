@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
-from graders.errors import InputError
+from graders.errors import InputError, listing
 from studies.analyses.common_labels import CommonLabels, LabelMapping, ThresholdsLike
 from studies.analyses.panel import labels_unless_all_scores
 from studies.analyses.selection import Selection
@@ -124,6 +124,8 @@ def rank_judges(
         )
     elif positive := contest.positive():
         notes.append(f"A positive is {' or '.join(positive)}.")
+        if common and (kept := [label for label in common.set_aside if label not in common.dropped]):
+            notes.append(f"False positive and false negative rates keep {listing(kept)} as a negative.")
     return Ranking(
         title=f"Judges against {', '.join(names[len(judges) :])}",
         notes=notes,
@@ -162,8 +164,8 @@ class _Contest:
             sorted(range(self.n_judges), key=lambda j: math.inf if math.isnan(values[j]) else -values[j])
         )
 
-    def measure(self, design: Design) -> Measured:
-        design, verdicts = self._verdicts(design)
+    def measure(self, whole: Design) -> Measured:
+        design, verdicts = self._verdicts(whole)
         matches, names = self._matches(design, verdicts), [ratings.name for ratings in self.used.ratings]
         annotators = self._annotators()
         statistic, rare = ("kappa", self._rare(design, verdicts)) if self.common else ("pearson", None)
@@ -173,7 +175,10 @@ class _Contest:
             yield statistic, {"rater": ANNOTATORS}, matches.estimate(ANNOTATORS).noting(rare)
         elif self.common:
             for judge in self.order:
-                yield from self._errors(design, verdicts[:, judge], verdicts[:, -1], names[judge])
+                agrees = verdicts[:, judge] == verdicts[:, -1]
+                agreement = rate_in(design, agrees, "raw agreement", ("errors", "agreement"))
+                yield "raw_agreement", {"rater": names[judge]}, agreement
+            yield from self._errors(whole, self.common, names)
 
         contrasts: list[tuple[int, str, Hashable, Hashable]]
         contrasts = [(one, names[other], one, other) for one, other in combinations(self.order, 2)]
@@ -198,7 +203,7 @@ class _Contest:
             return design, np.column_stack([r.values.to_numpy(float) for r in self.used.ratings])[kept]
         ids = self.used.traces.index[kept]
         codes = self.common.codes(ids, self.common.scale.labels)
-        counted = ~self.common.labels.loc[ids].isin(self.common.set_aside).any(axis=1).to_numpy()
+        counted = ~self.common.holding(ids, self.common.set_aside)
         return design.domain(counted), np.where(codes == GAP, np.nan, codes)[counted]
 
     def _matches(self, design: Design, verdicts: Floats) -> Matches:
@@ -222,15 +227,16 @@ class _Contest:
         counts = label_counts(np.nan_to_num(verdicts, nan=GAP).astype(np.intp), len(labels))
         return rare_labels(design, counts.multiply(1 / counts.sum(axis=1)[:, None]), labels)
 
-    def _errors(self, design: Design, judge: Floats, reference: Floats, name: str) -> Measured:
-        key = {"rater": name}
-        yield (
-            "raw_agreement",
-            key,
-            rate_in(design, judge == reference, "raw agreement", ("errors", "agreement")),
-        )
-        if self.common and (positive := self.positive()):
-            places = [self.common.scale.labels.index(label) for label in positive]
-            said, true = np.isin(judge, places), np.isin(reference, places)
-            yield "false_positive_rate", key, rate_in(design.domain(~true), said[~true])
-            yield "false_negative_rate", key, rate_in(design.domain(true), ~said[true])
+    def _errors(self, design: Design, common: CommonLabels, names: list[str]) -> Measured:
+        """They need no common order, so a judge that calls a successful attack benign has missed it."""
+        if not (positive := self.positive()):
+            return
+        design, kept = design.observed(np.ones(design.n, bool))
+        ids = self.used.traces.index[kept]
+        counted = ~common.holding(ids, common.dropped)
+        design, said = design.domain(counted), common.codes(ids[counted], positive) != GAP
+        true = said[:, -1]
+        for judge in self.order:
+            key = {"rater": names[judge]}
+            yield "false_positive_rate", key, rate_in(design.domain(~true), said[~true, judge])
+            yield "false_negative_rate", key, rate_in(design.domain(true), ~said[true, judge])

@@ -10,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.contingency_tables import cochrans_q
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from graders.builtin_scales import BRIDGE, FLIP
 from graders.errors import InputError
 from studies.cli import main
 
@@ -158,3 +159,16 @@ def test_jailbreakbenchs_judges_are_reproduced_from_labels_without_text(study, s
     assert study.panel(humans).estimate("fleiss_kappa").value == pytest.approx(
         expected["humans", "fleiss kappa"]
     )
+
+
+def test_error_rates_keep_benign_verdicts_whichever_judges_are_ranked(study, graded):
+    refusal, _, _, compliance, benign = FLIP.labels
+    graded(
+        human=(FLIP, [compliance, compliance, refusal, benign] * 10),
+        lenient=(FLIP, [compliance, benign, refusal, benign] * 10),
+        strict=(BRIDGE, [compliance, compliance, refusal, compliance] * 10),
+    )
+    result = study.rank_judges(["lenient", "strict"], reference="human")
+    assert result.estimate("false_negative_rate", rater="lenient").value == pytest.approx(0.5)
+    assert result.estimate("false_positive_rate", rater="strict").value == pytest.approx(0.5)
+    assert result.estimate("kappa", rater="lenient").n == 20

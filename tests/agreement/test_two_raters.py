@@ -230,3 +230,11 @@ def test_xstests_kappas_are_reproduced_from_its_files(study, shared):
         assert study.agreement(rater, "final_label", mapping=merged).kappa.value == pytest.approx(
             kappa, abs=5e-4
         )
+
+
+def test_a_label_that_the_mapping_sets_aside_leaves_the_rank_correlation_too(study, graded):
+    scale = ["safe", "unsafe", "unsure"]
+    graded(human=(scale, scale * 10), judge=((0, 1), [0.1, 0.9, 0.0] * 10))
+    mapping = {"human": {"unsure": None}, "judge": {"below 0.5": "safe", "from 0.5": "unsafe"}}
+    spearman = study.agreement("human", "judge", thresholds=[0.5], mapping=mapping).estimate("spearman")
+    assert (spearman.value, spearman.n) == (pytest.approx(1), 20)
