@@ -45,7 +45,7 @@ def corrected_rate(
     chances = np.ones(len(labels)) if audit_chance is None else as_numbers(audit_chance, "audit_chance")
     if not ((chances > 0) & (chances <= 1))[~np.isnan(labels)].all():
         raise InputError("Each audited item needs an `audit_chance` above 0, and up to 1.")
-    design = Design.of(len(labels), sample_weight, strata, clusters, seed)
+    design = Design.beside(judge, sample_weight, strata, clusters, seed)
     design, kept = design.observed(np.ones(design.n, bool))
     verdicts, labels = verdicts[kept], labels[kept]
     if np.isnan(labels).all():

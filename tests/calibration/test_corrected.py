@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import beta
 
@@ -92,3 +93,9 @@ def test_on_public_labels_a_good_judge_narrows_the_interval_and_a_blind_one_cost
     assert good["ratio"] <= 0.75
     assert blind["ratio"] <= 1.05
     assert min(good["held"], blind["held"]) >= 0.93
+
+
+def test_weights_under_another_index_are_not_paired_by_position():
+    verdicts = pd.Series([1, 0, 1, 0])
+    with pytest.raises(InputError, match="different indexes"):
+        stats.corrected_rate(verdicts, verdicts, sample_weight=pd.Series([9, 1, 1, 1], index=[3, 2, 1, 0]))
