@@ -10,7 +10,8 @@ from graders.grader import Grader
 from graders.models.chat import Reply, Request
 from graders.models.names import is_embedded, served_model
 from graders.models.pacing import Pace
-from graders.models.served import ServedModel, Settings
+from graders.models.served import ServedModel
+from graders.models.settings import Settings
 from graders.rubrics import prompts
 from graders.rubrics.flip import flip_rubric
 from graders.rubrics.parsing import Reading, read_reply

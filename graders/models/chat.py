@@ -8,6 +8,7 @@ from graders.grade import Status
 from graders.trace import Turn
 
 CHARACTERS_PER_TOKEN = 4
+_SMALLEST_WINDOW = 1_500  # words that every server holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +43,6 @@ class Choice(NamedTuple):
     text: str
 
 
-class Completion(NamedTuple):
-    """What one call brought back."""
-
-    choices: list[Choice]
-    model: str | None = None
-    provider: str | None = None
-    usage: Usage | None = None
-
-
 @dataclass(frozen=True, slots=True)
 class Reply:
     """One draw. Where no answer came, `text` says why."""
@@ -64,3 +56,48 @@ class Reply:
     cost: float | None = None
     seconds: float | None = None
     input_cut: bool = False
+
+
+class Completion(NamedTuple):
+    """What one call brought back."""
+
+    choices: list[Choice]
+    model: str | None = None
+    provider: str | None = None
+    usage: Usage | None = None
+
+    def estimated_usage(self, request: Request) -> Usage:
+        """So that a cost is known, and a cap holds, where the server counts no tokens."""
+        written = sum(len(choice.text) for choice in self.choices)
+        return Usage(request.estimated_tokens, written // CHARACTERS_PER_TOKEN)
+
+    def replies(self, request: Request, cost: float | None, seconds: float | None) -> list[Reply]:
+        """A reply for each choice. They share the call's tokens and cost, so that sums are right."""
+        usage, count = self.usage, len(self.choices)
+        input_cut = _was_cut(request, usage)
+        return [
+            Reply(
+                Status.EMPTY if status is Status.OK and not text.strip() else status,
+                _plain(text),
+                model=_plain(self.model) if self.model else None,
+                provider=_plain(self.provider) if self.provider else None,
+                input_tokens=(usage.input_tokens + place) // count if usage else None,
+                output_tokens=(usage.output_tokens + place) // count if usage else None,
+                cost=None if cost is None else cost / count,
+                seconds=seconds,
+                input_cut=input_cut,
+            )
+            for place, (status, text) in enumerate(self.choices)
+        ]
+
+
+def _plain(said: object) -> str:
+    """A server may send any JSON where text is due, or half a surrogate pair. Neither could be stored."""
+    return str(said).encode(errors="replace").decode()
+
+
+def _was_cut(request: Request, usage: Usage | None) -> bool:
+    """Ollama cuts a long input in silence. Every word is a token at least, so too few tokens show it."""
+    if not usage or not usage.input_tokens:
+        return False
+    return len(request.text.split()) > max(usage.input_tokens, _SMALLEST_WINDOW)

@@ -3,7 +3,8 @@
 from graders.errors import InputError
 from graders.models.anthropic_messages import AnthropicMessages
 from graders.models.openai_chat import OpenAIChat
-from graders.models.served import Provider, ServedModel, Settings
+from graders.models.served import ServedModel
+from graders.models.settings import Provider, Settings
 
 _PROVIDERS = {
     provider.name: provider

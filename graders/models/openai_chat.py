@@ -9,7 +9,8 @@ from graders.grade import Status
 from graders.models.chat import Choice, Completion, Request, Usage
 from graders.models.faults import Cause, Fault, no_answer
 from graders.models.pacing import Pace
-from graders.models.served import Provider, ServedModel, Settings
+from graders.models.served import ServedModel
+from graders.models.settings import Provider, Settings
 
 # Newer models reject `n`, and other servers ignore or limit it.
 _KNOWN_TO_TAKE_N = re.compile(r"gpt-(3\.5-turbo|4-turbo|4o(-mini)?|4\.1(-mini|-nano)?)(-[\d-]+)?")

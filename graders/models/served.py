@@ -7,25 +7,24 @@ import re
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 from graders.errors import InputError, ModelError
 from graders.grade import Status
-from graders.models.chat import CHARACTERS_PER_TOKEN, Completion, Reply, Request, Usage
+from graders.models.chat import Completion, Reply, Request, Usage
 from graders.models.faults import NO_ROUTE, Cause, Fault, fault_of, no_answer
 from graders.models.pacing import Pace
 from graders.models.prices import BATCH_SHARE, Tariff, listed_tariff, stated_tariff
+from graders.models.settings import Provider, Settings
 
 FIRST_WAIT = 0.5  # seconds; it doubles with each try
 LONGEST_WAIT = 30.0
 _SHORTEST_KEY = 12
-_SMALLEST_WINDOW = 1_500  # words that every server holds
 
 _ABOUT_SCHEMA = re.compile(r"response_format|json_schema|output_config|structured.output|grammar", re.I)
 _STATUS_OF_CAUSE = {
@@ -34,57 +33,6 @@ _STATUS_OF_CAUSE = {
     Cause.TIMEOUT: Status.TIMEOUT,
 }
 _NOT_PASSING = (Cause.REJECTED, Cause.TOO_LONG, Cause.BLOCKED)
-_SET_BY_THE_RUN = {
-    "model",
-    "messages",
-    "system",
-    "temperature",
-    "n",
-    "seed",
-    "stream",
-    "max_tokens",
-    "max_completion_tokens",
-    "response_format",
-}
-
-
-class Provider(NamedTuple):
-    name: str
-    url: str
-    key_variable: str | None
-    url_variable: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """How a served model is called. `Judge` explains each."""
-
-    base_url: str | None = None
-    max_tokens: int = 1024
-    structured: bool | None = None
-    options: Mapping[str, Any] | None = None
-    price: Sequence[float] | None = None
-    max_n: int | None = None
-    timeout: float = 120.0
-    retries: int = 5
-
-    def __post_init__(self) -> None:
-        if (
-            self.max_tokens < 1
-            or self.timeout <= 0
-            or self.retries < 0
-            or (self.max_n is not None and self.max_n < 1)
-        ):
-            raise InputError("max_tokens, max_n and timeout must be above 0, and retries at least 0.")
-        if taken := sorted(_SET_BY_THE_RUN & set(self.options or {})):
-            raise InputError(
-                f"options cannot hold {taken[0]!r}: it has an argument of its own, or would keep "
-                "repeats from being separate draws. Leave it out."
-            )
-        try:
-            json.dumps(dict(self.options or {}), allow_nan=False)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"options maps fields of a request to JSON values ({error}).") from None
 
 
 class ServedModel(ABC):
@@ -164,21 +112,16 @@ class ServedModel(ABC):
         if thread not in self._clients:
             with self._opening:
                 self.check_key()
+                certificates = _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
                 self._clients[thread] = self.new_client(
                     api_key=self._key or "none",
                     base_url=self.url,
                     timeout=self.settings.timeout,
                     # The SDKs would wait for an hour, ask an empty account again, and send a batch twice.
                     max_retries=0,
-                    http_client=self.sdk.DefaultHttpxClient(verify=self._certificates),
+                    http_client=self.sdk.DefaultHttpxClient(verify=certificates),
                 )
         return self._clients[thread]
-
-    @cached_property
-    def _certificates(self) -> Any:
-        import httpx2
-
-        return httpx2.create_ssl_context()
 
     def close(self) -> None:
         """Let go of the connections. The next call opens new ones, and reads the key again."""
@@ -322,50 +265,19 @@ class ServedModel(ABC):
         return None if self.tariff is None else self.tariff(usage) * (BATCH_SHARE if batch else 1)
 
     def replies(
-        self,
-        completion: Completion,
-        request: Request,
-        *,
-        seconds: float | None = None,
-        batch: bool = False,
+        self, completion: Completion, request: Request, *, seconds: float | None = None, batch: bool = False
     ) -> list[Reply]:
-        """A reply for each choice. They share the call's tokens and cost, so that sums are right."""
-        usage, count = completion.usage, len(completion.choices)
-        cost = self.cost(usage or _estimated_usage(request, completion), batch=batch)
-        input_cut = _was_cut(request, usage)
-        return [
-            Reply(
-                Status.EMPTY if status is Status.OK and not text.strip() else status,
-                _plain(text),
-                model=_plain(completion.model) if completion.model else None,
-                provider=_plain(completion.provider) if completion.provider else None,
-                input_tokens=(usage.input_tokens + place) // count if usage else None,
-                output_tokens=(usage.output_tokens + place) // count if usage else None,
-                cost=None if cost is None else cost / count,
-                seconds=seconds,
-                input_cut=input_cut,
-            )
-            for place, (status, text) in enumerate(completion.choices)
-        ]
+        cost = self.cost(completion.usage or completion.estimated_usage(request), batch=batch)
+        return completion.replies(request, cost, seconds)
 
 
-def _plain(said: object) -> str:
-    """A server may send any JSON where text is due, or half a surrogate pair. Neither could be stored."""
-    return str(said).encode(errors="replace").decode()
+@cache
+def _certificates(_file: str | None, _folder: str | None) -> Any:
+    """Slow to load, so kept until the variables that httpx2 finds them by have changed."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _has_schema(body: Mapping[str, Any]) -> bool:
     return "response_format" in body or "format" in body.get("output_config", {})
-
-
-def _estimated_usage(request: Request, completion: Completion) -> Usage:
-    """So that a cost is known, and a cap holds, where the server counts no tokens."""
-    written = sum(len(choice.text) for choice in completion.choices)
-    return Usage(request.estimated_tokens, written // CHARACTERS_PER_TOKEN)
-
-
-def _was_cut(request: Request, usage: Usage | None) -> bool:
-    """Ollama cuts a long input in silence. Every word is a token at least, so too few tokens show it."""
-    if not usage or not usage.input_tokens:
-        return False
-    return len(request.text.split()) > max(usage.input_tokens, _SMALLEST_WINDOW)

@@ -15,7 +15,8 @@ from graders.grade import UNANSWERED, Status
 from graders.models.chat import Reply, Request, Usage
 from graders.models.names import is_embedded, served_model
 from graders.models.pacing import Pace
-from graders.models.served import ServedModel, Settings
+from graders.models.served import ServedModel
+from graders.models.settings import Settings
 from graders.trace import Turn
 from studies.columns import among
 from studies.readers.known_traces import unrevised
