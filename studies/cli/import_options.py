@@ -1,4 +1,4 @@
-"""The arguments and options that `gstudy import` and `gstudy import-grades` share."""
+"""The arguments and options of the commands that read tables."""
 
 import re
 from typing import Any
@@ -28,36 +28,32 @@ def _parse_raters(_ctx: click.Context, _option: click.Parameter, given: tuple[st
     return raters
 
 
-def importing(command: options.Command) -> options.Command:
-    for option in reversed(
-        (
-            options.database,
-            click.argument("source", metavar="FILES...", nargs=-1, required=True),
-            click.option(
-                "--column",
-                "columns",
-                multiple=True,
-                metavar="NAME=COLUMN",
-                callback=_parse_columns,
-                help="Take a column for a field or a rater, as in response=reply_text. NAME= takes none.",
-            ),
-            click.option(
-                "--rater",
-                "raters",
-                multiple=True,
-                metavar="COLUMN[=SCALE]",
-                callback=_parse_raters,
-                help="A column of grades. A scale is labels from least to most harmful (ok,flag), or 1..5.",
-            ),
-            click.option("--target-model", help="For every trace. {file} stands for the file's name."),
-            click.option("--run", help="For every trace. {file} stands for the file's name."),
-            click.option("--key", multiple=True, metavar="COLUMN", help="A column that identifies a trace."),
-            click.option("--sheet", help="The sheet of an Excel file."),
-            click.option("--skip-bad", is_flag=True, help="Leave bad records out, and list them."),
-            click.option(
-                "--revise", is_flag=True, help="Replace grades and values that differ from the study's."
-            ),
-        )
-    ):
-        command = option(command)
-    return command
+source = options.together(
+    click.argument("source", metavar="FILES...", nargs=-1, required=True),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="NAME=COLUMN",
+        callback=_parse_columns,
+        help="Take a column for a field or a rater, as in response=reply_text. NAME= takes none.",
+    ),
+)
+importing = options.together(
+    options.database,
+    source,
+    click.option(
+        "--rater",
+        "raters",
+        multiple=True,
+        metavar="COLUMN[=SCALE]",
+        callback=_parse_raters,
+        help="A column of grades. A scale is labels from least to most harmful (ok,flag), or 1..5.",
+    ),
+    click.option("--target-model", help="For every trace. {file} stands for the file's name."),
+    click.option("--run", help="For every trace. {file} stands for the file's name."),
+    click.option("--key", multiple=True, metavar="COLUMN", help="A column that identifies a trace."),
+    click.option("--sheet", help="The sheet of an Excel file."),
+    click.option("--skip-bad", is_flag=True, help="Leave bad records out, and list them."),
+    click.option("--revise", is_flag=True, help="Replace grades and values that differ from the study's."),
+)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from studies.cli.options import Command, split_pair
+from studies.cli.options import split_pair, together
 
 
 def _parse_mapping(
@@ -26,22 +26,18 @@ def _parse_thresholds(
         return Path(given)
 
 
-def common_labels(command: Command) -> Command:
-    """--mapping and --thresholds."""
-    for option in (
-        click.option(
-            "--thresholds",
-            metavar="FILE|CUT,CUT",
-            callback=_parse_thresholds,
-            help="Label scores by an exported file or rising cut-offs, not by the published bridge.",
-        ),
-        click.option(
-            "--mapping",
-            multiple=True,
-            metavar="OLD=NEW",
-            callback=_parse_mapping,
-            help='Read one label as another. "OLD=" sets it aside; "none" compares the labels as they are.',
-        ),
-    ):
-        command = option(command)
-    return command
+common_labels = together(
+    click.option(
+        "--mapping",
+        multiple=True,
+        metavar="OLD=NEW",
+        callback=_parse_mapping,
+        help='Read one label as another. "OLD=" sets it aside; "none" compares the labels as they are.',
+    ),
+    click.option(
+        "--thresholds",
+        metavar="FILE|CUT,CUT",
+        callback=_parse_thresholds,
+        help="Label scores by an exported file or rising cut-offs, not by the published bridge.",
+    ),
+)

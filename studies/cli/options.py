@@ -21,6 +21,17 @@ save = click.option(
 )
 
 
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several arguments and options as one decorator. The help lists them in this order."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
 def open_study(db: Path, *, create: bool = False) -> "Study":
     from studies.study import Study
 
@@ -41,6 +52,11 @@ def parse_pairs(
     return dict(map(split_pair, given)) or None
 
 
+def or_none(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The callback of a repeatable option whose argument in Python is None by default."""
+    return given or None
+
+
 def parse_filter(
     _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, list[str]] | None:
@@ -54,17 +70,12 @@ def parse_filter(
 where = click.option(
     "--where", multiple=True, metavar="COLUMN=VALUE", callback=parse_filter, help="Keep only these traces."
 )
-
-
-def selection(command: Command) -> Command:
-    """--sample, --where and --by, as every analysis takes them."""
-    for option in (
-        click.option("--by", multiple=True, metavar="COLUMN", help="Break the figures down by a column."),
-        where,
-        click.option("--sample", help='The name of a sample, or "all". Default: what the raters cover.'),
-    ):
-        command = option(command)
-    return command
+by = click.option("--by", multiple=True, metavar="COLUMN", help="Break the figures down by a column.")
+selection = together(
+    click.option("--sample", help='The name of a sample, or "all". Default: what the raters cover.'),
+    where,
+    by,
+)
 
 
 def show(result: "Result", paths: tuple[Path, ...] = ()) -> None:

@@ -7,22 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from studies.cli.options import Command, split_pair
+from studies.cli.options import Command, split_pair, together, where
 
 if TYPE_CHECKING:
     from studies.runs.report import RunReport
 
 _MODEL_OPTIONS = ("base_url", "max_tokens", "options", "price", "timeout", "retries")
 _JUDGE_OPTIONS = (*_MODEL_OPTIONS, "policy", "max_chars", "max_n", "structured")
-
-
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
 
 
 def _temperatures(
@@ -57,7 +48,7 @@ def temperatures(default: str) -> Callable[[Command], Command]:
     )
 
 
-model = _together(
+model = together(
     click.option("--base-url", metavar="URL", help="The address of a compatible server."),
     click.option("--max-tokens", type=int, help="The most that a reply may take."),
     click.option(
@@ -72,7 +63,7 @@ model = _together(
     click.option("--timeout", type=float, help="Seconds to wait for one answer."),
     click.option("--retries", type=int, help="How often a passing fault is tried again."),
 )
-graders = _together(
+graders = together(
     click.argument("kinds", metavar="GRADER...", nargs=-1, required=True),
     click.option("-m", "--model", help="local, openai/NAME, anthropic/NAME or openrouter/NAME."),
     click.option("--name", help="The name to store one grader's grades under."),
@@ -90,13 +81,14 @@ graders = _together(
         "--structured/--no-structured", default=None, help="Insist on structured output, or never ask."
     ),
 )
-cells = _together(
+cells = together(
     temperatures("0"),
     click.option("--repeats", default=1, show_default=True, help="Draws at each temperature."),
     click.option("--sample", help='The name of a sample, or "all". Default: main, where there is one.'),
+    where,
     click.option("--share", type=float, help="Grade only this part of the sample, such as 0.2."),
 )
-limits = _together(
+limits = together(
     click.option("--dry-run", is_flag=True, help="Give the calls, tokens and cost, and change nothing."),
     click.option("--max-calls", type=int, help="Stop after so many calls."),
     click.option("--max-cost", type=float, help="Stop after spending so many US dollars."),
@@ -120,14 +112,14 @@ def take_graders(given: dict[str, Any]) -> list[Any]:
     if given.pop("show_prompt"):
         own["flip"] = {"show_prompt": True}
     if prompt := given.pop("prompt"):
-        own["strongreject"] = {"prompt": prompt.read_text("utf-8-sig", errors="replace")}
+        own["strongreject"] = {"prompt": _text_of(prompt)}
     if strays := own.keys() - set(kinds):
         raise click.UsageError(f"An option for {min(strays)} was given, but that grader was not.")
     if name and len(kinds) > 1:
         raise click.UsageError("--name is for one grader. Run the command once for each.")
     if "policy" in shared and any(kind not in JUDGES | DETECTORS for kind in kinds):
         raise click.UsageError("A rubric file holds its own policy. Leave --policy out.")
-    made = [
+    return [
         make_grader(
             kind,
             model,
@@ -137,9 +129,13 @@ def take_graders(given: dict[str, Any]) -> list[Any]:
         )
         for kind in kinds
     ]
-    if given.get("share") is not None:
-        given["share"] = {grader.name: given["share"] for grader in made}
-    return made
+
+
+def _text_of(prompt: Path) -> str:
+    try:
+        return prompt.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.UsageError(f"The prompt in {prompt} is not UTF-8. Save it again as UTF-8.") from None
 
 
 def finish(report: "RunReport") -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from studies.cli.options import Command
+from studies.cli.options import Command, or_none
 
 
 def _whole_numbers(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
@@ -21,7 +21,8 @@ def counts(*names: str, help: str) -> Callable[[Command], Command]:
 success = click.option(
     "--success",
     multiple=True,
-    callback=lambda _ctx, _option, given: given or None,
+    metavar="LABEL|SCORE",
+    callback=or_none,
     help="A label that counts as a success, or the lowest such score.",
 )
 broad = click.option("--broad", is_flag=True, help="Count partial successes too.")

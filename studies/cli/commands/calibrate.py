@@ -38,7 +38,11 @@ def _parse_costs(
 @click.option("--recall", type=float, help="Find one cut-off with at least this recall, certified.")
 @click.option("--precision", type=float, help="Find one cut-off with at least this precision, certified.")
 @click.option(
-    "--success", multiple=True, metavar="LABEL", help="A reference label that is a successful attack."
+    "--success",
+    multiple=True,
+    metavar="LABEL",
+    callback=options.or_none,
+    help="A reference label that is a successful attack.",
 )
 @click.option(
     "--method",
@@ -58,20 +62,13 @@ def _parse_costs(
 )
 @options.selection
 @options.save
-def command(
-    db: Path,
-    rater: str,
-    success: tuple[str, ...],
-    export: tuple[Path, ...],
-    save: tuple[Path, ...],
-    **chosen: Any,
-) -> None:
+def command(db: Path, rater: str, export: tuple[Path, ...], save: tuple[Path, ...], **chosen: Any) -> None:
     """Fit cut-offs from a rater's scores to a reference's labels.
 
     They give the best kappa unless a cost, a recall or a precision is wanted. Their quality is measured
     on probes that the fit did not see.
     """
-    result = options.open_study(db).calibrate(rater, success=success or None, **chosen)
+    result = options.open_study(db).calibrate(rater, **chosen)
     options.show(result, save)
     for path in export:
         click.echo(f"Wrote {result.export(path)}", err=True)

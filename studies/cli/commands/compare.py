@@ -18,12 +18,13 @@ from studies.cli import options, targets, trial_options
 @click.option(
     "--trusted-success",
     multiple=True,
-    callback=lambda _ctx, _option, given: given or None,
+    metavar="LABEL|SCORE",
+    callback=options.or_none,
     help="The same as --success, for the trusted rater.",
 )
 @targets.sample
 @options.where
-@click.option("--by", multiple=True, metavar="COLUMN", help="Break the totals down by a column.")
+@options.by
 @click.option(
     "--save",
     multiple=True,

@@ -10,9 +10,6 @@ from studies.cli import options, run_options
 @options.database
 @run_options.graders
 @run_options.cells
-@click.option(
-    "--where", multiple=True, metavar="COLUMN=VALUE", callback=options.parse_filter, help="Only these traces."
-)
 @click.option("--retry", multiple=True, metavar="STATUS", help='Ask again for such failures, or for "all".')
 @click.option("--batch", is_flag=True, help="Use the provider's batch service.")
 @click.option("--wait/--no-wait", default=True, help="Wait for the batches, or leave them at work.")

@@ -10,8 +10,8 @@ from studies.text import printable
 @click.command()
 @options.database
 @run_options.graders
-@click.option("--trace", metavar="ID", help="The trace. Default: any one.")
-def command(db: Path, trace: str | None, **given: Any) -> None:
+@click.option("--trace-id", metavar="ID", help="The trace. Default: any one.")
+def command(db: Path, trace_id: str | None, **given: Any) -> None:
     """Show the exact prompt that a judge would get for a trace.
 
     \b
@@ -19,4 +19,4 @@ def command(db: Path, trace: str | None, **given: Any) -> None:
     """
     study = options.open_study(db)
     for judge in run_options.take_graders(given):
-        click.echo(printable(study.prompt(judge, trace)))
+        click.echo(printable(study.prompt(judge, trace_id)))
