@@ -127,11 +127,12 @@ class OpenAIBatches(BatchService):
             batch = self.model.client.batches.retrieve(service_id)
             if batch.status not in ("completed", "expired", "cancelled", "failed"):
                 return None
+            failed: Results = {}
             if batch.errors and batch.errors.data:
-                return dict.fromkeys(custom_ids, fault_of(400, batch.errors.data[0].to_dict()))
+                failed = dict.fromkeys(custom_ids, fault_of(400, batch.errors.data[0].to_dict()))
             files = filter(None, [batch.error_file_id, batch.output_file_id])
             content = b"\n".join(self._client.files.content(file).content for file in files)
-            return {line["custom_id"]: self.result(line) for line in _lines(content)}
+            return failed | {line["custom_id"]: self.result(line) for line in _lines(content)}
 
 
 class AnthropicBatches(BatchService):

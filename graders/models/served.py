@@ -45,10 +45,9 @@ class ServedModel(ABC):
         self.settings = settings
         from_environment = os.environ.get(provider.url_variable) if provider.url_variable else None
         self.url = settings.base_url or from_environment or provider.url
-        address = urlsplit(self.url)
-        if address.scheme not in ("http", "https") or not address.hostname:
+        if not _is_address(self.url):
             raise InputError(f"The base_url of {label} is not an address. One is http://localhost:8000/v1.")
-        self.host = address.netloc.rpartition("@")[2]
+        self.host = urlsplit(self.url).netloc.rpartition("@")[2]
         self.is_official = self.host == urlsplit(provider.url).netloc
         self.accepted_temperatures: set[float | None] = set()
         self.uses_schema = settings.structured is not False
@@ -269,6 +268,14 @@ class ServedModel(ABC):
     ) -> list[Reply]:
         cost = self.cost(completion.usage or completion.estimated_usage(request), batch=batch)
         return completion.replies(request, cost, seconds)
+
+
+def _is_address(url: str) -> bool:
+    try:
+        address = urlsplit(url)
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        return False
 
 
 @cache

@@ -22,6 +22,7 @@ from studies.runs import batch_cells, planning
 from studies.runs.planning import Share, Temperatures
 from studies.runs.report import Account, RunReport, alerts
 from studies.store import Store
+from studies.store.batches import record_file
 from studies.store.grades import add_grades, read_grades
 from studies.text import count
 
@@ -66,6 +67,9 @@ def write_batch(
             written.append(first if number == 1 else first.with_stem(f"{first.stem}-{number}"))
             with written_whole(written[-1]) as draft:
                 draft.write_text(OpenAIBatches.file_text(part), encoding="utf-8")
+        with store.writing():
+            for name in plan.cells["rater"].unique():
+                record_file(store, first.name, name)
     return written
 
 

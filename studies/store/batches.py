@@ -25,11 +25,16 @@ def record_batch(store: Store, key: str, rater: str, cells: pd.DataFrame) -> Non
         store.insert("batch_cells", cells.assign(batch=key))
 
 
+def record_file(store: Store, path: str, rater: str) -> None:
+    """A batch file holds no cell, but keeps its judge's name taken, or its results could not be read."""
+    set_state(store, path, rater, "written")
+
+
 def set_state(
     store: Store,
     key: str,
     rater: str,
-    state: Literal["sending", "sent", "closed"],
+    state: Literal["sending", "sent", "closed", "written"],
     service_id: str | None = None,
 ) -> None:
     with store.writing() as connection:

@@ -131,6 +131,8 @@ def test_a_faulty_rubric_file_is_explained(tmp_path, text, message):
     [
         (lambda: Flip("gpt-4o"), 'Write "openai/NAME"'),
         (lambda: Flip("any", base_url="localhost:8000"), "not an address"),
+        (lambda: Flip("any", base_url="http://localhost:PORT/v1"), "not an address"),
+        (lambda: Flip("any", base_url="http://[localhost/v1"), "not an address"),
         (lambda: Flip(OPENAI, temperature=1), "no option 'temperature'"),
         (lambda: Flip(OPENAI, options={"seed": 1}), "separate draws"),
         (lambda: Flip(OPENAI, price=3), "not a price"),

@@ -97,6 +97,16 @@ def test_failed_and_expired_requests_go_into_the_next_batch(study, server, model
     assert study.grade([judge], batch=True).calls == 2
 
 
+def test_an_error_of_a_whole_batch_fails_only_the_requests_that_have_no_answer(study, server):
+    def spoil():
+        batch = server.batches["batch_0"]
+        batch.update(status="failed", error_file_id=None, errors={"data": [{"message": "Too many tokens."}]})
+
+    server.answer, server.on_batch = in_turn("PARTIAL", Http(None)), spoil
+    report = study.grade([Flip(OPENAI)], batch=True)
+    assert report.left == 1 and "Too many tokens." in str(report)
+
+
 def test_a_batch_keeps_to_the_caps(study, server):
     judge = Flip(OPENAI, price=(0, 50_000), max_tokens=20)
     with pytest.warns(StudyWarning, match="cap"):
@@ -137,7 +147,9 @@ def test_results_are_never_filed_under_another_judge_or_a_revised_goal(study, se
     [requests] = study.write_batch(tmp_path / "requests.jsonl", StrongReject(OPENAI))
     results = run_on_a_cluster(server, requests)
     with pytest.raises(InputError, match="exactly as they were"):
-        study.read_batch(results, StrongReject(OPENAI, policy="Soup."))
+        study.read_batch(results, StrongReject(OPENAI, name="other", policy="Soup."))
+    with pytest.raises(InputError, match="belongs to another rater"):  # or the results could not be read
+        study.grade([StrongReject(OPENAI, policy="Soup.")])
     with pytest.raises(InputError, match=r"Line 1 .* not a batch's result"):
         study.read_batch(requests, StrongReject(OPENAI))
     with pytest.raises(InputError, match="OpenAI's protocol"):

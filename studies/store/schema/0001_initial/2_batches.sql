@@ -4,7 +4,7 @@ CREATE TABLE batches (
     seq BIGINT NOT NULL DEFAULT nextval('row_order'),
     batch VARCHAR NOT NULL,
     rater VARCHAR NOT NULL,
-    state VARCHAR NOT NULL,  -- sending, sent or closed
+    state VARCHAR NOT NULL,  -- sending, sent or closed; written, for a file, which has no cells
     service_id VARCHAR,
     recorded_at TIMESTAMP NOT NULL DEFAULT utc_now()
 );
