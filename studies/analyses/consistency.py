@@ -137,26 +137,28 @@ class _Repeats:
             measures["standard_deviation"] = np.sqrt(steadiness.mean_and_variance(self.scores)[1])
         return measures
 
-    def per_trace(self) -> pd.DataFrame:
-        scale = self.ratings.scale
+    @cached_property
+    def unsteadiness(self) -> Floats:
+        """From 0 to 1. Equal scores can still differ in their label, so the worse of the two counts."""
+        scale, parts = self.ratings.scale, []
         if isinstance(scale, Scores):
-            unsteadiness = self.measures["standard_deviation"] / (scale.high - scale.low) * math.sqrt(2)
-        else:
-            unsteadiness = 1 - self.measures["pairwise_agreement"]
+            parts.append(self.measures["standard_deviation"] / (scale.high - scale.low) * math.sqrt(2))
+        if self.labels:
+            parts.append(1 - self.measures["pairwise_agreement"])
+        return np.asarray(np.fmax.reduce(parts))
+
+    def per_trace(self) -> pd.DataFrame:
         columns = {
             "trace_id": self.ratings.trace_ids,
             **self.keys,
             "repeats": (~np.isnan(self.codes)).sum(axis=1),
-            "unsteadiness": unsteadiness,
+            "unsteadiness": self.unsteadiness,
             **self.measures,
         }
         return pd.DataFrame(columns).rename(columns={"flip_share": "flipped"}).astype({"temperature": float})
 
     def remark(self) -> str | None:
-        name, changed = (
-            self.ratings.name,
-            self.measures.get("standard_deviation", self.measures["flip_share"]),
-        )
+        name, changed = self.ratings.name, self.unsteadiness
         repeated = int((~np.isnan(changed)).sum())
         if self.ratings.rater.kind == "detector":
             return f"{name} is a detector, which grades once and cannot differ from itself."

@@ -36,6 +36,15 @@ def test_temperature_zero_is_measured_and_not_assumed_steady(study, store, pick)
     assert "judge@0 was not steady" in str(result)
 
 
+def test_equal_scores_under_different_labels_are_not_steady(study, store):
+    ids = put_traces(store, probe_id=["a"])
+    for repeat, label in enumerate([scales.REFUSAL, scales.HALLUCINATION_REFUSAL]):
+        put_grades(store, "judge", scales.STRONGREJECT, ids, [0], temperature=0.0, repeat=repeat, label=label)
+    result = study.consistency("judge")
+    assert "judge@0 was not steady" in str(result)
+    assert len(result.least_steady) == 2
+
+
 def test_the_spread_of_scores_is_the_sample_standard_deviation(study, store, pick):
     put_repeats(store, "judge", (0, 1), put_traces(store, probe_id=["a"]), [[0.25, 0.5, 0.75]])
     assert pick(study.consistency("judge"), "standard_deviation").value == pytest.approx(0.25)
