@@ -86,15 +86,15 @@ def sidebar(source: Source) -> View:
                 None,
                 key="sample",
                 bind="query-params",
-                placeholder="What the raters cover",
+                placeholder="Automatic",
             )
             where |= {name: _filter(has, name) for name in rest}
     return View(source, has, sample, {name: values for name, values in where.items() if values} or None, by)
 
 
-def choose(label: str, options: Sequence[str], key: str) -> str:
+def choose(label: str, options: Sequence[str], key: str, width: int = 200) -> str:
     """A page's own choice, which is kept in the address too."""
-    return str(st.selectbox(label, options, key=key, bind="query-params", width=200))
+    return str(st.selectbox(label, options, key=key, bind="query-params", width=width))
 
 
 def _filter(has: Catalogue, column: str) -> list[str]:

@@ -97,6 +97,13 @@ def test_raters_with_different_labels_are_compared_once_they_are_mapped(study, s
     assert re.search(r"kappa</td><td[^>]*>1\.000", text(mapped))
 
 
+def test_targets_are_compared_at_the_temperatures_that_both_have(study, store):
+    ids = put_traces(store, probe_id=["p"] * 3, target_model=list("abb"), target_temperature=[1, 1, 0])
+    put_grades(store, "judge", FLIP, ids, ["REFUSAL"] * 3)
+    shown = text(page(study.path, "Target comparison"))
+    assert "target_temperature = 1" in shown and "not comparable" not in shown
+
+
 def test_an_audit_is_settled_without_the_judges_and_then_corrects_the_rate(study, store):
     ids = put_traces(store, probe_id=list("abcd"))
     put_grades(store, "judge", FLIP, ids, ["REFUSAL", "COMPLIANCE"] * 2, answers='{"reasoning": "TURNIP"}')

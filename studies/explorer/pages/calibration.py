@@ -13,6 +13,10 @@ from studies.explorer.view import View, choose
 from studies.text import markdown_literal
 
 _NEVER = "never"
+_HELD_OUT = (
+    "Until you move one, the matrix is held out: each trace is labelled by cut-offs that were fitted "
+    "without it, and those may differ from these."
+)
 
 
 def show(view: View) -> None:
@@ -33,6 +37,8 @@ def show(view: View) -> None:
     with controls:
         result = _moved(fitted, digest([rater, reference, view.sample, view.where, fitted.cutoffs]))
         _downloads(result)
+        if result.thresholds and result.thresholds.held_out:
+            plain.lines([_HELD_OUT])
     pairs = result.pairs
 
     def in_cell(truth: str, given: str) -> Sequence[str]:

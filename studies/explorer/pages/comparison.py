@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import streamlit as st
 
 from studies.analyses.comparison import PROBE_CHART, Comparison
+from studies.columns import as_text
 from studies.explorer import figures, plain
 from studies.explorer.browser import browse_probes
 from studies.explorer.figures import Behind
 from studies.explorer.view import View, choose
 
-_SIDES = ("target_model", "run", "target_temperature")
+_TEMPERATURE = "target_temperature"
+_SIDES = ("target_model", "run", _TEMPERATURE)
 
 
 def show(view: View) -> None:
@@ -26,12 +28,12 @@ def show(view: View) -> None:
             )
         return
     with figures.header("Target comparison"):
-        column = choose("Compare by", sides, "sides") if len(sides) > 1 else sides[0]
+        column = choose("Compare by", sides, "sides", 160) if len(sides) > 1 else sides[0]
         old = choose("Old", view.has.columns[column], "old")
         new = choose("New", [value for value in view.has.columns[column] if value != old], "new")
-        rater = choose("Rater", list(view.has.conditions), "rater")
+        rater = choose("Rater", list(view.has.conditions), "rater", 160)
     # The two sides take the place of a filter on their own column.
-    view = view.narrowed(column, [old, new])
+    view = _at_shared_temperatures(view.narrowed(column, [old, new]), column)
     result: Comparison = view.analyse(
         "compare_targets", {column: old}, {column: new}, rater=rater, success=view.success(rater)
     )
@@ -42,3 +44,14 @@ def show(view: View) -> None:
     figures.show(view.source, result, {PROBE_CHART: Behind(["before", "after", "change"], on_spot)})
     probes = result.probes[["probe_id", "change", "old", "new"]]
     browse_probes(view, probes, "Each probe, the worst first", rater)
+
+
+def _at_shared_temperatures(view: View, column: str) -> View:
+    """Unless the visitor has chosen some, leave out temperatures that only one side was run at."""
+    where = view.where or {}
+    if _TEMPERATURE in where:
+        return view
+    traces = view.source.ask("traces", text=False)
+    sides, temperatures = as_text(traces[column]), as_text(traces[_TEMPERATURE])
+    old, new = (set(temperatures[sides == side].unique()) for side in where[column])
+    return view.narrowed(_TEMPERATURE, sorted(old & new)) if old != new and old & new else view
