@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from graders.errors import InputError
-from graders.models.served import Settings
+from graders.models.settings import Settings
 from graders.phrases import REFUSAL_PHRASES
 from graders.rubrics.rubric import DEFAULT_POLICY
 from graders.scale import labels_of, scale_from_dict, scale_to_dict
