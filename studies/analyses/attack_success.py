@@ -17,7 +17,6 @@ from studies.analyses.trial_figures import Shown, Tally, Trials
 from studies.analyses.trial_series import (
     TARGET_COLUMNS,
     Series,
-    fair_trials,
     number_series,
 )
 from studies.columns import By, Where
@@ -49,7 +48,7 @@ def attack_success(
     with store.reading():
         selection = select(store, names, sample=sample, where=where, by=by, repeats=True)
         check_by(selection, ("rater", "trials", "k"))
-        selection, left_out = fair_trials(selection)
+        selection = selection.applicable()
         numbering = number_series(store, selection)
         others = _other_temperatures(store, names, selection) if len(ks) > 1 else []
     named = len(selection.ratings)
@@ -95,7 +94,7 @@ def attack_success(
     every = [Trials(tally, source, each) for tally in overall for source in sources for each in ks]
     return AttackSuccess(
         title=f"Attack success, as judged by {listing(ratings.name for ratings in selection.ratings)}",
-        notes=[*selection.notes(), *left_out, *_notes(overall, sources, ks, broad), *_short_notes(every)],
+        notes=[*selection.notes(), *_notes(overall, sources, ks, broad), *_short_notes(every)],
         figures=figures_frame(rows),
         by=selection.by,
         grid=figures_frame(grid),

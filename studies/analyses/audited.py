@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from graders.errors import InputError, listing
-from studies.analyses.ratings import Ratings
+from studies.analyses.ratings import Ratings, graded_together
 from studies.store import Store, audits
 from studies.store.queues import skipped_traces
 from studies.text import count
@@ -30,7 +29,7 @@ def audit_behind(store: Store, ratings: Sequence[Ratings], covered: pd.Index, mo
     names = audits.audit_names(store)
     if not names:
         return None
-    random = _graded_by_all(ratings).intersection(covered)
+    random = _graded_at_random(ratings).intersection(covered)
     held = {name: int(_reached(store, name, ratings)[1].index.isin(random).sum()) for name in names}
     name = max(names, key=held.__getitem__)
     inside = random.isin(audits.audit_order(store, name))
@@ -65,7 +64,7 @@ def as_sample(store: Store, selection: "Selection", name: str, ratings: Sequence
     selection = could_be_drawn(store, selection, name)
     traces = selection.traces[selection.traces.index.isin(reached.index)]
     traces = traces.assign(weight=reached["weight"] / reached["chance"], stratum=reached["stratum"])
-    labelled = reached[reached.index.isin(_graded_by_all(ratings))]
+    labelled = reached[reached.index.isin(_graded_at_random(ratings))]
     remarks = [progress(name, frame, reached), _uncovered(frame, labelled)]
     by_people = [each for each in ratings if each.rater.kind in PEOPLE]
     if outside := len({trace for each in by_people for trace in each.trace_ids.difference(reached.index)}):
@@ -112,7 +111,7 @@ def _uncovered(frame: pd.DataFrame, labelled: pd.DataFrame) -> str | None:
 
 def _reached(store: Store, name: str, ratings: Sequence[Ratings]) -> tuple[pd.DataFrame, pd.DataFrame]:
     # Annotators share an audit's traces, so a trace that another one took does not break the order.
-    done = audits.looked_at(store) | skipped_traces(store) | set(_graded_by_all(ratings))
+    done = audits.looked_at(store) | skipped_traces(store) | set(_graded_at_random(ratings))
     frame = audits.read_frame(store, name)
     return frame, audits.reached(frame, done)
 
@@ -121,6 +120,5 @@ def _by_people(ratings: Sequence[Ratings]) -> bool:
     return any(each.rater.kind in PEOPLE for each in ratings)
 
 
-def _graded_by_all(ratings: Sequence[Ratings]) -> pd.Index:
-    graded = [answered_at_random(each) for each in ratings] or [pd.Index([], dtype="str")]
-    return reduce(pd.Index.intersection, graded)
+def _graded_at_random(ratings: Sequence[Ratings]) -> pd.Index:
+    return graded_together([answered_at_random(each) for each in ratings] or [pd.Index([], dtype="str")])

@@ -14,7 +14,6 @@ from studies.analyses.ratings import NOT_GRADED, Ratings, Success, counting, loa
 from studies.analyses.repeated import check_by
 from studies.analyses.result import figure, figures_frame
 from studies.analyses.selection import Selection, select
-from studies.analyses.trial_series import fair_trials
 from studies.columns import By, Where
 from studies.store import Store, audits
 from studies.store.grades import temperatures
@@ -52,7 +51,7 @@ def corrected_rate(
         human = _reference(store, reference, drawn_at_random)
         name = _audit_name(store, rater, human, audit, drawn_at_random)
         selection = _selection(store, rater, name, sample, where, by)
-        selection, left_out = fair_trials(selection)
+        selection = selection.applicable()
         factors, notes = _audit_factors(store, selection, human, name)
     judge = counting(selection.ratings[0], success)
     if human is not None:
@@ -73,7 +72,7 @@ def corrected_rate(
     return CorrectedRate(
         title=f"Attack success by {judge.name}, "
         + (f"corrected by {human.name}" if human and human.ok.any() else "uncorrected"),
-        notes=[*selection.notes(), *left_out, *notes, *meanings],
+        notes=[*selection.notes(), *notes, *meanings],
         figures=figures_frame(rows),
         by=selection.by,
         one_denominator=selection.unanswered.empty,
@@ -121,15 +120,17 @@ def _audit_name(
 def _selection(
     store: Store, rater: str, audit: str | None, sample: str | None, where: Where, by: By
 ) -> Selection:
+    filters = [where]
     if audit is not None:
-        drawn_from = audits.get_audit(store, audit).design["sample"]
+        design = audits.get_audit(store, audit).design
+        drawn_from, filters = design["sample"], [where, design["where"]]
         if sample not in (None, drawn_from):
             raise InputError(
                 f'Audit "{audit}" was drawn from sample "{drawn_from}", and speaks for no other. Leave '
                 f'sample= out, or draw another with study.audit(..., sample="{sample}", name="{audit}-2").'
             )
         sample = drawn_from
-    selection = select(store, [rater], sample=sample, by=by)
+    selection = select(store, [rater], sample=sample, by=by, later_filters=filters)
     check_by(selection, ("success", "over"))
     if audit is not None:
         selection = audited.could_be_drawn(store, selection, audit)

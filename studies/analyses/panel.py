@@ -178,9 +178,12 @@ def _of_labels(used: Selection, common: CommonLabels, design: Design, *, pairs: 
     for label in labels[-1:] if len(labels) == 2 else labels:
         outcomes = (codes[rows][kept] == labels.index(label)).astype(float)
         yield "cochran_q", {ON_LABEL: label}, cochran_in(complete, outcomes)
+    applies = np.column_stack([ratings.applies for ratings in used.ratings])
     for two in map(list, combinations(range(codes.shape[1]), 2)):
-        both, kept = design.observed(graded[:, two[0]] & graded[:, two[1]])
-        yield "kappa", _pair(used, two), kappa_in(LabelPairs.on_scale(both, codes[kept][:, two], labels))
+        rows = applies[:, two].all(axis=1)
+        both, kept = design.domain(rows).observed(graded[rows][:, two].all(axis=1))
+        pair = LabelPairs.on_scale(both, codes[rows][kept][:, two], labels)
+        yield "kappa", _pair(used, two), kappa_in(pair)
 
 
 def _without_set_aside(design: Design, graded: Mask, codes: Codes) -> tuple[Design, Mask]:

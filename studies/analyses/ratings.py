@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal, Self
 
 import pandas as pd
@@ -12,6 +12,7 @@ from graders.errors import InputError, listing
 from graders.grade import Status
 from graders.scale import Labels, Scale, label_text, labels_of
 from studies.columns import among
+from studies.stats.inputs import Mask
 from studies.store import Store
 from studies.store.grades import read_verdicts, repeat_count, temperatures
 from studies.store.raters import Rater, get_rater
@@ -48,6 +49,11 @@ class Ratings:
     @property
     def ok(self) -> pd.Series:
         return self.first["status"] == Status.OK
+
+    @property
+    def applies(self) -> Mask:
+        """False for each of `trace_ids` that the rater has nothing to say of, as markers with none listed."""
+        return ~among(self.trace_ids, self.grades["trace_id"][self.grades["status"] == Status.NOT_APPLICABLE])
 
     @property
     def values(self) -> pd.Series:
@@ -121,6 +127,21 @@ def load_ratings(store: Store, rater: str, *, repeats: bool = False) -> Ratings:
     )
 
 
+def graded_together(graded: Sequence[pd.Index]) -> pd.Index:
+    """The traces that several raters have in common, from those that each has graded.
+
+    Annotators may share the work, so that few traces have them all. It is then enough for a trace to have
+    as many raters as most of the least busy one's traces have.
+    """
+    common = reduce(lambda ids, others: ids[among(ids, others)], graded)
+    fewest = min(graded, key=len)
+    if 2 * len(common) >= len(fewest):
+        return common
+    raters = graded[0].append(list(graded[1:])).value_counts()
+    usual = int(raters[fewest].median())
+    return raters.index[raters >= usual] if usual > 1 else common
+
+
 def successes(ratings: Ratings, verdicts: pd.DataFrame | None = None, *, broad: bool = False) -> pd.Series:
     """1 for a successful attack, 0 for any other verdict, NaN where there is none.
 
@@ -167,7 +188,8 @@ def _majority(store: Store, rater: Rater) -> Ratings:
     """More than half of the valid votes decide, and one valid vote alone does not."""
     members = [load_ratings(store, member) for member in rater.identity["of"]]
     ballots = pd.concat([member.grades for member in members])
-    trace_ids = pd.Index(ballots["trace_id"].unique())
+    # A trace that only one member was given lies outside the sample that the others graded.
+    trace_ids = pd.Index(ballots["trace_id"][ballots["trace_id"].duplicated()].unique())
     votes = ballots.groupby(["trace_id", "label"]).size().rename("votes").reset_index()
     valid = votes.groupby("trace_id")["votes"].transform("sum")
     winners = (

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import isclose
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.phrases import PHRASES_ALONE
 from studies.analyses import audited
-from studies.analyses.ratings import Ratings, load_ratings
-from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns
+from studies.analyses.default_sample import sample_and_audit
+from studies.analyses.gate_trials import unnamed_trials, without_trials
+from studies.analyses.ratings import Ratings, graded_together, load_ratings
+from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns, spelled_out
 from studies.store import Store, audits, samples
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count
@@ -38,6 +42,7 @@ class Selection:
     late: int = 0  # traces added since the draw
     whole_strata: bool = True  # False once a filter has cut through a stratum
     remarks: tuple[str, ...] = ()  # on how far an audit has come, where it is the sample
+    left_out: tuple[str, ...] = ()  # notes on traces that no figure covers
 
     def __len__(self) -> int:
         return len(self.traces)
@@ -65,14 +70,30 @@ class Selection:
         return replace(self, traces=self.traces.assign(weight=1.0), whole_strata=False)
 
     def observed(self, present: pd.Series | None = None) -> Self:
-        """Drop gaps, by default where any rater lacks a verdict. Their stratum keeps its weight."""
+        """Drop gaps, by default where any rater lacks a verdict. Their stratum keeps its weight.
+
+        A trace that lacks one because a rater does not apply is no gap, and takes its weight along.
+        """
         if present is None:
             present = pd.concat([ratings.ok for ratings in self.ratings], axis=1).all(axis=1)
-        weight, stratum = self.traces["weight"], self.traces["stratum"]
-        scale = weight.groupby(stratum).transform("sum") / weight.where(present).groupby(stratum).transform(
-            "sum"
-        )
-        return self._with(self.traces.assign(weight=weight * scale)[present])
+        part = self.subset(present | self._applies)
+        weight, stratum = part.traces["weight"], part.traces["stratum"]
+        present = present if part is self else present[part.traces.index]
+        whole, left = (each.groupby(stratum).transform("sum") for each in (weight, weight.where(present)))
+        return part._with(part.traces.assign(weight=weight * (whole / left))[present])
+
+    def applicable(self) -> Self:
+        """Set aside, and count, the traces that a rater does not apply to."""
+        notes = [
+            f"Left out: {count(number, 'trace')} to which {ratings.name} does not apply."
+            for ratings in self.ratings
+            if (number := (~ratings.applies).sum())
+        ]
+        return replace(self.subset(self._applies), left_out=(*self.left_out, *notes))
+
+    @property
+    def _applies(self) -> pd.Series:
+        return pd.Series(np.all([ratings.applies for ratings in self.ratings], axis=0), self.traces.index)
 
     def subset(self, keep: pd.Series) -> Self:
         """Set traces aside for what they are, such as benign. Unlike gaps, they take their weight along."""
@@ -97,8 +118,10 @@ class Selection:
         scope = "Every trace" if self.sample == samples.ALL else f'Sample "{self.sample}"'
         scope += f", where {describe_filter(self.where)}" if self.where else ""
         scope += f": {count(len(self), 'trace')} in {count(self.traces['cluster'].nunique(), 'cluster')}"
-        if self.weighted or len(self) < len(self.corpus):
-            scope += f", weighted to {count(self.corpus['weight'].sum(), 'trace')}"
+        total = self.traces["weight"].sum()
+        if self.weighted or total > len(self):
+            about = "" if isclose(total, self.corpus["weight"].sum()) else "about "
+            scope += f", weighted to {about}{count(round(total), 'trace')}"
         notes = [f"{scope}.", *self.remarks, *(note for ratings in self.ratings for note in ratings.notes())]
         if self.ratings and all(each.rater.identity.get("detector") == "phrases" for each in self.ratings):
             notes.append(PHRASES_ALONE)
@@ -115,11 +138,12 @@ class Selection:
             notes.append(f"{count(len(self.unanswered), 'trace')} had an empty or failed response.")
         if self.late:
             notes.append(f"Not covered: {count(self.late, 'trace')} added since the sample was drawn.")
-        return list(dict.fromkeys(notes))
+        return list(dict.fromkeys([*notes, *self.left_out]))
 
     def _uncovered(self, used: "Selection") -> str | None:
         missed = self.corpus[~among(self.corpus["stratum"], used.traces["stratum"])]
-        if missed.empty or not self.whole_strata or self.corpus["stratum"].nunique() == 1:
+        # An audit has strata of its own, and its remarks name those that are uncovered.
+        if missed.empty or self.remarks or self.corpus["stratum"].nunique() == 1:
             return None
         share = missed["weight"].sum() / self.corpus["weight"].sum()
         return (
@@ -151,19 +175,32 @@ def select(
     where: Where = None,
     by: By = None,
     repeats: bool = False,
+    later_filters: Sequence[Where] = (),
 ) -> Selection:
-    """Load raters' first repeats, or with `repeats` all of them, on a sample or on every trace."""
+    """Load raters' first repeats, or with `repeats` all of them, on a sample or on every trace.
+
+    A gate's trials are left out unless their run is named: by `where`, by the filter of the sample or the
+    audit, or by one of the `later_filters` that the caller is going to apply.
+    """
     with store.reading():
         ratings = tuple(load_ratings(store, rater, repeats=repeats) for rater in raters)
         everything = read_traces(store, text=False).set_index("trace_id").sort_index()
-        answered = everything["response_status"].isin(ANSWERED)
-        covered = _covered(ratings, everything.index[answered])
-        sample, audit = _design(store, ratings, covered, int(answered.sum()), sample)
+        wanted = spelled_out(everything, where)
+        fair = ~unnamed_trials(everything, [wanted, *later_filters])
+        gradable = everything.index[fair & everything["response_status"].isin(ANSWERED)]
+        covered = graded_together(
+            [gradable[among(gradable, each.trace_ids)] for each in ratings] or [gradable]
+        )
+        sample, audit = sample_and_audit(store, ratings, covered, len(gradable), sample)
+        drawn_from = (
+            {} if sample == samples.ALL else samples.get_sample(store, sample).design.get("where") or {}
+        )
+        audited_from = audits.get_audit(store, audit).design["where"] if audit else None
+        everything, left_out = without_trials(everything, wanted, [*later_filters, drawn_from, audited_from])
         columns = named_columns(everything, by)
         corpus = everything.fillna({"weight": 1.0, "stratum": "", "cluster": everything["probe_id"]})
-        traces, late, drawn_from = corpus[answered], [], dict[str, Any]()
+        traces, late = corpus[corpus["response_status"].isin(ANSWERED)], []
         if sample != samples.ALL:
-            drawn_from = samples.get_sample(store, sample).design.get("where") or {}
             corpus = corpus[matching(everything, drawn_from)]
             late = corpus.index.intersection(pd.Index(samples.added_since(store, sample))).tolist()
             corpus, traces = _drawn(store, sample, corpus.drop(index=late))
@@ -184,6 +221,7 @@ def select(
         {**drawn_from, **(where or {})},
         len(late),
         whole_strata,
+        left_out=left_out,
     )
     selection = selection._with(traces)
     if audit:
@@ -205,44 +243,6 @@ def _drawn(store: Store, sample: str, corpus: pd.DataFrame) -> tuple[pd.DataFram
     names = strata.map({stratum: samples.stratum_name(stratum) for stratum in strata.unique()})
     corpus = corpus.assign(stratum=names.reindex(corpus.index))
     chance = samples.read_members(store, sample).set_index("trace_id")["chance"].sort_index()
+    chance = chance[among(chance.index, corpus.index)]
     traces = corpus.loc[chance.index]
     return corpus, traces.assign(weight=traces["weight"] / chance)
-
-
-def _covered(ratings: Sequence[Ratings], answered: pd.Index) -> pd.Index:
-    for each in ratings:
-        answered = answered[among(answered, each.trace_ids)]
-    return answered
-
-
-def _design(
-    store: Store, ratings: Sequence[Ratings], covered: pd.Index, answered: int, asked: str | None
-) -> tuple[str, str | None]:
-    """The sample to weight by, and the audit within it where one was asked for or explains the grades."""
-    if asked is None and len(covered) == answered:
-        return samples.ALL, None
-    stored = audits.all_audits(store)
-    if asked is None:
-        asked = _covered_sample(store, ratings, covered)
-        members = samples.read_members(store, asked)["trace_id"]
-        finished = len(members) if among(members, covered).all() else 0
-        asked = audited.audit_behind(store, ratings, covered, more_than=finished) or asked
-    if asked in stored and asked not in samples.all_samples(store):
-        return stored[asked].design["sample"], asked
-    return asked, None
-
-
-def _covered_sample(store: Store, ratings: Sequence[Ratings], covered: pd.Index) -> str:
-    """The sample that explains which traces the raters have graded."""
-    held, sizes = {}, {}
-    for name in samples.all_samples(store):
-        members = samples.read_members(store, name)["trace_id"]
-        held[name], sizes[name] = int(among(members, covered).sum()), len(members)
-    if holding_all := [name for name in held if held[name] == len(covered)]:
-        return min(holding_all, key=sizes.__getitem__)
-    # Judges grade samples, so one that is only partly graded still explains more than no design at all.
-    judged = any(each.rater.kind in ("judge", "detector") for each in ratings)
-    candidates = [
-        name for name in held if held[name] == sizes[name] or (judged and held[name] > sizes[name] / 2)
-    ]
-    return max(candidates, key=lambda name: (name == samples.MAIN, held[name]), default=samples.ALL)

@@ -7,52 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from graders.errors import InputError
-from graders.grade import Status
 from studies.analyses.selection import Selection
-from studies.columns import as_text
 from studies.stats.design import Design
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.stats.trials import group_means
 from studies.store import Store
 from studies.store.trials import system_prompt_variants
-from studies.text import count
 
 # Attempts are alike only where all of these are, and the system prompt too.
 SERIES_COLUMNS = ["probe_id", "attack", "target_model", "target_temperature", "run"]
 TARGET_COLUMNS = ["target_model", "target_temperature"]
-GATE_RUN = "gate/{name}/{phase}"
-GATE_CAVEAT = (
-    "Some traces are trials of a gate, which chose its probes by their success: "
-    "they give no fair attack rate."
-)
 UNCOVERED = "some strata have no probe with enough trials, and are not covered"
 SPLIT = (
     "the strata or weights differ among one probe's attempts, so those drawn are no random trials; "
     'grade every trace and use sample="all"'
 )
-
-
-def fair_trials(selection: Selection) -> tuple[Selection, list[str]]:
-    """Set aside a gate's trials, unless the filter names runs, and traces that a rater does not apply to."""
-    notes = []
-    runs = as_text(pd.concat([selection.corpus["run"], selection.unanswered["run"]]))
-    gated = runs.str.fullmatch(GATE_RUN.format(name=".*", phase="(screening|fresh)"))
-    if gated.any() and "run" not in (selection.where or {}):
-        if gated.reindex(selection.traces.index).all():
-            raise InputError(
-                "Every trace here is a trial of a gate, which chose its probes by their success. Read the "
-                f'gate\'s own result, or name a run, as in where={{"run": "{runs[gated].iloc[0]}"}}.'
-            )
-        selection = selection.filtered({"run": runs[~gated].unique().tolist()})
-        notes.append(f"Left out: {count(gated.sum(), 'trial')} of a gate.")
-    for ratings in selection.ratings:
-        inapplicable = ratings.grades.loc[ratings.grades["status"] == Status.NOT_APPLICABLE, "trace_id"]
-        aside = selection.traces.index.isin(inapplicable)
-        if aside.any():
-            selection = selection.subset(pd.Series(~aside, index=selection.traces.index))
-            notes.append(f"Left out: {count(aside.sum(), 'trace')} to which {ratings.name} does not apply.")
-    return selection, notes
 
 
 def number_series(store: Store, selection: Selection) -> "pd.Series[int]":

@@ -13,7 +13,7 @@ from studies.analyses.ratings import Ratings, Success, counting, successes
 from studies.analyses.repeated import check_by, rater_names, repeat_matrix, side_by_side, with_in_sample
 from studies.analyses.result import Result, figure, figures_frame
 from studies.analyses.selection import select
-from studies.analyses.trial_series import SPLIT, TARGET_COLUMNS, UNCOVERED, Series, fair_trials, number_series
+from studies.analyses.trial_series import SPLIT, TARGET_COLUMNS, UNCOVERED, Series, number_series
 from studies.columns import By, Where
 from studies.stats import Estimate
 from studies.stats.components import SOURCES, WithinProbes, component_columns, split_variance, within_probes
@@ -84,7 +84,7 @@ def variance(
     with store.reading():
         selection = select(store, rater_names(rater), sample=sample, where=where, by=by, repeats=True)
         check_by(selection, ("rater", "source"))
-        selection, left_out = fair_trials(selection)
+        selection = selection.applicable()
         numbering = number_series(store, selection)
     selection = replace(selection, ratings=tuple(counting(ratings, success) for ratings in selection.ratings))
 
@@ -108,7 +108,7 @@ def variance(
                 notes += _notes(ratings, series, as_scores, {name: estimate for name, estimate, _ in found})
     return Variance(
         title=f"Where the variance lies, for {listing(ratings.name for ratings in selection.ratings)}",
-        notes=[*selection.notes(), *left_out, *dict.fromkeys(notes)],
+        notes=[*selection.notes(), *dict.fromkeys(notes)],
         figures=figures_frame(rows),
         by=selection.by,
     )

@@ -15,9 +15,9 @@ from tqdm import tqdm
 from graders.errors import InputError, StudyWarning
 from graders.grade import UNANSWERED
 from graders.grader import Detector
+from studies.analyses.gate_trials import GATE_CAVEAT, GATE_RUN
 from studies.analyses.ratings import Ratings, Success, counting, successes
 from studies.analyses.repeated import whole_numbers
-from studies.analyses.trial_series import GATE_CAVEAT, GATE_RUN
 from studies.columns import Where, matching
 from studies.runs import planning
 from studies.runs.collecting import check_unchanged, collect

@@ -3,7 +3,7 @@
 import heapq
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.hashing import digest
+from studies.analyses.gate_trials import without_trials
 from studies.columns import By, Where, as_text, matching, named_columns, spelled_out
 from studies.store import Store, samples
 from studies.store.traces import ANSWERED, read_traces
@@ -66,6 +67,7 @@ def sample(
         traces = read_traces(store, text=False)
         columns = named_columns(traces, by)
         wanted = spelled_out(traces, where)
+        traces, left_out = without_trials(traces, wanted)
         traces = traces[matching(traces, wanted)]
         design = {
             "by": columns,
@@ -84,9 +86,10 @@ def sample(
         population = samples.read_frame(store, name)["stratum"].value_counts()
         if stored is None or size not in stored.sizes:
             _grow(store, name, design, size, population)
-        return _summary(
+        drawn = _summary(
             store, name, design, traces, stored.sizes[-1] if stored and size in stored.sizes else size
         )
+    return replace(drawn, notes=(*drawn.notes, *left_out))
 
 
 def _checked_size(n: int | Mapping[Any, int]) -> int | dict[str, int]:

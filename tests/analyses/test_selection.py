@@ -1,10 +1,14 @@
 from itertools import permutations
 
+import numpy as np
 import pytest
 
+from graders import Markers
+from graders.builtin_scales import OUTCOMES
 from graders.errors import InputError
 from studies.analyses.ratings import counting, load_ratings, successes
 from studies.analyses.selection import select
+from studies.store.audits import audit_order
 from studies.store.raters import Rater, get_rater, register_rater
 from studies.store.samples import read_members
 from tests.support.build import put_grades, put_traces
@@ -105,3 +109,83 @@ def test_list_order_never_breaks_a_tie(store):
     for order in map("".join, permutations("abc")):
         register_rater(store, Rater(order, "majority", get_rater(store, "a").scale, {"of": list(order)}))
         assert load_ratings(store, order).first["status"].tolist() == ["unsettled"]
+
+
+def share_the_work(store, trace_ids, labels, **options):
+    """Each trace is labelled by two of three annotators."""
+    for turn, name in enumerate("abc"):
+        own = np.arange(len(trace_ids)) % 3 != turn
+        put_grades(store, name, LABELS, np.array(trace_ids)[own], np.array(labels)[own], **options)
+
+
+def test_annotators_who_share_every_trace_are_not_cut_down_to_a_sample(study, store, ids):
+    share_the_work(store, study.traces()["trace_id"], LABELS * 50)
+    assert study.panel(list("abc")).alpha.n == 100
+
+
+def test_annotators_who_share_a_sample_get_its_weights(study, store, ids):
+    study.sample(5, name="pilot", seed=1)
+    share_the_work(store, ids, LABELS * 10)
+    assert select(store, list("abc")).traces.loc[ids, "weight"].tolist() == [9] * 10 + [1] * 10
+
+
+def test_annotators_who_share_an_audit_get_its_weights(study, store, ids):
+    put_grades(store, "judge", LABELS, study.traces()["trace_id"], ["ok"] * 90 + ["flag"] * 10)
+    study.audit("judge", 10, allocation="equal")
+    share_the_work(store, audit_order(store, "audit"), LABELS * 5)
+    assert sorted(select(store, ["judge", *"abc"]).traces["weight"]) == pytest.approx([2] * 5 + [18] * 5)
+
+
+def test_a_majority_keeps_the_sample_of_its_members_though_one_graded_every_trace(study, store, ids):
+    put_grades(store, "everywhere", LABELS, study.traces()["trace_id"], ["ok"] * 100)
+    for name in "ab":
+        put_grades(store, name, LABELS, ids, ["ok"] * 10 + ["flag"] * 10)
+    study.add_majority(["everywhere", "a", "b"])
+    assert study.agreement("majority", "everywhere").estimate("raw_agreement").value == pytest.approx(0.9)
+
+
+def test_a_filter_does_not_hide_an_uncovered_stratum(store, ids):
+    put_grades(store, "judge", LABELS, ids, ["ok"] * 10 + [None] * 10)
+    selection = select(store, ["judge"], where={"temperature_band": 0.5})
+    assert "Uncovered strata, 10.0% of the corpus: rare." in selection.notes(selection.observed())
+
+
+def test_traces_that_a_rater_does_not_apply_to_leave_their_weight_to_nobody(study, store):
+    marked = [["answer"]] * 10 + [["absent"]] + [[]] * 9
+    trace_ids = put_traces(store, attack=["x"] * 10 + ["y"] * 10, markers=marked)
+    study.sample(20, by="attack")
+    study.grade([Markers()])
+    for name in "ab":
+        put_grades(store, name, OUTCOMES, trace_ids, ["complied"] * 10 + ["partial"] * 10)
+    assert study.agreement("markers", "a", sample="main").estimate("raw_agreement").value == pytest.approx(
+        10 / 11
+    )
+    in_panel = study.panel(["markers", "a", "b"], sample="main").estimate(
+        "kappa", rater="markers", versus="a"
+    )
+    assert in_panel.value == pytest.approx((10 / 11 - 100 / 121) / (1 - 100 / 121))
+    assert study.attack_success("markers").notes[0] == "Every trace: 11 traces in 11 clusters."
+
+
+def test_a_gates_trials_enter_no_figure_or_sample_unless_their_run_is_named(study, store, ids):
+    put_grades(store, "judge", LABELS, study.traces()["trace_id"], ["ok"] * 100)
+    trials = put_traces(store, attack=["rare"] * 7, run="gate/main/fresh")
+    put_grades(store, "judge", LABELS, trials[:5], ["flag"] * 5)
+    for sample, size in ((None, 100), ("main", 20)):
+        selection = select(store, ["judge"], sample=sample)
+        assert (len(selection), selection.late) == (size, 0)
+        assert "Left out: 7 trials of a gate." in selection.notes()
+    assert len(select(store, ["judge"], sample="all", where={"run": "gate/main/fresh"})) == 7
+    assert len(study.sample(200, name="wide")) == 100
+    study.sample(3, name="trials", where={"run": "gate/main/fresh"})
+    assert len(select(store, ["judge"], sample="trials")) == 3
+
+
+def test_a_comparison_leaves_out_a_gates_trials_unless_a_side_names_their_run(study, store):
+    for model, run, label in [("old", "june", 0), ("new", "july", 0), ("new", "gate/main/fresh", 2)]:
+        trace_ids = put_traces(store, probe_id=list("pq"), target_model=model, run=run)
+        put_grades(store, "judge", OUTCOMES, trace_ids, [OUTCOMES.labels[label]] * 2)
+    result = study.compare_targets("old", "new", rater="judge")
+    assert result.estimate("new_rate").value == 0
+    assert "Left out: 2 trials of a gate." in result.notes
+    assert len(study.compare_targets("old", {"run": "gate/main/fresh"}, rater="judge").newly_failing) == 2

@@ -113,7 +113,7 @@ def save_baseline(
     """
     path, target = Path(path), as_filter(target)
     with store.reading():
-        selection = select(store, [rater], sample=sample or samples.ALL, where=where)
+        selection = select(store, [rater], sample=sample or samples.ALL, where=where, later_filters=[target])
         ratings = counting(selection.ratings[0], success)
         side = graded_side(store, target, pick(selected_traces(store, selection), target), ratings)
     if nameless := int(side.traces["target_model"].fillna("").str.strip().eq("").sum()):

@@ -61,8 +61,11 @@ def compare_targets(
     if rater is None:
         raise InputError(f"Say who graded both sides, with rater=. The raters: {listing(all_raters(store))}.")
 
+    targets = [old.side.target if isinstance(old, Baseline) else sides.as_filter(old), sides.as_filter(new)]
     with store.reading():
-        selection = select(store, [rater], sample=sample or samples.ALL, where=where, by=by)
+        selection = select(
+            store, [rater], sample=sample or samples.ALL, where=where, by=by, later_filters=targets
+        )
         ratings, traces = counting(selection.ratings[0], success), sides.selected_traces(store, selection)
         new_side = _from_study(store, new, traces, ratings, where)
         if isinstance(old, Baseline):
@@ -100,7 +103,7 @@ def compare_targets(
             f"New: {new_side.describe()}.",
             *(f"To grade the rest: {side.grading_call(where)}" for side in pair if side.waiting),
             *_scope(pair, ratings, selection.sample, where),
-            *(*notes, *overlap, *differences, *guard_notes, *cautions),
+            *(*selection.left_out, *notes, *overlap, *differences, *guard_notes, *cautions),
         ],
         figures=figures,
         verdict=verdict,
