@@ -73,7 +73,8 @@ def test_in_a_notebook_an_interrupt_stores_every_answer_and_the_cell_resumes(stu
 
     client.output = output
     threading.Thread(target=interrupt, daemon=True).start()
-    _, stopped, counted, resumed = (cell.outputs for cell in client.execute().cells)
+    opened, stopped, counted, resumed = (cell.outputs for cell in client.execute().cells)
+    assert not opened
     assert stopped[-1]["ename"] == "KeyboardInterrupt"
     assert counted[-1]["data"]["text/plain"] == str(ANSWERED + 1)  # the call under way was waited for
     assert resumed[-1]["data"]["text/plain"].startswith("13 new grades in 13 calls")
