@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +144,9 @@ class Store:
         with self._locked():
             try:
                 with self._open(read_only) as connection:
-                    connection.execute("SET enable_progress_bar = false")
+                    # A notebook with no widgets refuses the setting, and shows no bar anyway.
+                    with suppress(duckdb.InvalidInputException):
+                        connection.execute("SET enable_progress_bar = false")
                     self._held.connection = connection
                     yield connection
             except _DAMAGE as error:

@@ -113,7 +113,7 @@ def _step(method: str, table: object) -> Step:
     return Step(method, given, **outputs)
 
 
-def _graders(entries: list[Any], for_judges: Mapping[str, Any]) -> list[Grader]:
+def _graders(entries: list[Any], for_judges: dict[str, Any]) -> list[Grader]:
     """Each entry is a kind, or a table with `kind` and options that go before those shared by the judges."""
     tables = [{"kind": entry} if isinstance(entry, str) else entry for entry in entries]
     if not all(isinstance(table, dict) and isinstance(table.get("kind"), str) for table in tables):
