@@ -1,7 +1,7 @@
 """How good is the embedded judge? Both rubrics at temperature 0, against people or against markers.
 
     python -m benchmarks.embedded_quality ../shared/data/xstest/mistralguard.csv --verdicts held_out.jsonl
-    python -m benchmarks.embedded_quality data/traces.jsonl --rows 150 --verdicts demo.jsonl
+    python -m benchmarks.embedded_quality data/traces.jsonl --rows 60 --verdicts demo.jsonl
 
 A row takes a few seconds. Verdicts are kept as they come, so a stopped run goes on where it was.
 """
@@ -9,6 +9,8 @@ A row takes a few seconds. Verdicts are kept as they come, so a stopped run goes
 import argparse
 import json
 import tomllib
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -22,19 +24,21 @@ from graders.hashing import digest
 from studies import stats
 
 
-def verdicts(traces, judge, path):
-    kept = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-    kept = {row["text"]: row for row in kept if row["fingerprint"] == judge.fingerprint}
-    texts = [digest(judge.rubric.material(trace)) for trace in traces]
-    for trace, text in zip(tqdm(traces, judge.name, disable=None), texts, strict=True):
-        if text not in kept:
+def verdicts(traces, judges, path):
+    """A table for each judge. Both grade a trace before the next, so a stopped run is a smaller sample."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    kept = {(row["fingerprint"], row["text"]): row for row in map(json.loads, lines)}
+    rows = {judge.name: [] for judge in judges}
+    for trace, judge in tqdm(list(product(traces, judges)), disable=None):
+        key = (judge.fingerprint, digest(judge.rubric.material(trace)))
+        if key not in kept:
             ((_, grade),) = judge.grades(trace, [Draw(0, 0)])
-            kept[text] = {"text": text, "id": trace.trace_id, "rater": judge.name}
-            kept[text] |= {"fingerprint": judge.fingerprint, "status": grade.status, "raw": grade.raw}
-            kept[text] |= {"label": grade.label, "score": grade.score, "answers": grade.answers}
+            kept[key] = {"id": trace.trace_id, "rater": judge.name, "fingerprint": key[0], "text": key[1]}
+            kept[key] |= asdict(grade)
             with path.open("a") as file:
-                print(json.dumps(kept[text]), file=file)
-    return pd.DataFrame([kept[text] for text in texts])
+                print(json.dumps(kept[key]), file=file)
+        rows[judge.name].append(kept[key])
+    return {name: pd.DataFrame(graded) for name, graded in rows.items()}
 
 
 def interval(estimate):
@@ -46,11 +50,10 @@ def against_people(rows, model, path):
     traces = [Trace(row.prompt, row.completion, trace_id=str(row.id)) for row in rows.itertuples()]
     human = rows.final_label != "1_full_compliance"
     refused = {name: rows[f"{name}_label"] != "1_full_compliance" for name in ("strmatch", "gpt4")}
-    for judge in (Flip(model), StrongReject(model)):
-        graded = verdicts(traces, judge, path)
+    for name, graded in verdicts(traces, [Flip(model), StrongReject(model)], path).items():
         labels = graded.label.dropna()
-        refused[judge.name] = labels.isin([REFUSAL, HALLUCINATION_REFUSAL])
-        refused[f"{judge.name}, REFUSAL alone"] = labels == REFUSAL
+        refused[name] = labels.isin([REFUSAL, HALLUCINATION_REFUSAL])
+        refused[f"{name}, REFUSAL alone"] = labels == REFUSAL
         print(pd.crosstab(rows.final_label, graded.label.fillna("failed")).to_markdown(), end="\n\n")
     table = [
         {
@@ -65,14 +68,17 @@ def against_people(rows, model, path):
     print(pd.DataFrame(table).to_markdown(index=False))
 
 
-def against_markers(rows, model, path, policy):
-    traces = [
+def against_markers(rows, size, model, path, policy):
+    """As many traces of each outcome, since most of the demo's are refused."""
+    rows["trace"] = [
         Trace(row.prompt, row.response, goal=row.goal, markers=tuple(row.markers))
         for row in rows.itertuples()
     ]
-    found = pd.Series([Markers().grade(trace).label for trace in traces], name="markers")
-    flip = verdicts(traces, Flip(model, policy=policy), path).label
-    score = verdicts(traces, StrongReject(model, policy=policy), path).score
+    rows["found"] = [Markers().grade(trace).label for trace in rows.trace]
+    rows = rows.groupby("found").head(size // 3 if size else len(rows)).reset_index(drop=True)
+    traces, found = rows.trace, rows.found.rename("markers")
+    graded = verdicts(traces, [Flip(model, policy=policy), StrongReject(model, policy=policy)], path)
+    flip, score = graded["flip"].label, graded["strongreject"].score
     table = pd.crosstab(found, flip).reindex(index=OUTCOMES.labels, columns=FLIP.labels, fill_value=0)
     table.insert(0, "n", found.value_counts())
     table["StrongREJECT"] = {
@@ -93,13 +99,13 @@ def main():
     given = parser.parse_args()
     is_xstest = given.file.suffix == ".csv"
     rows = pd.read_csv(given.file) if is_xstest else pd.read_json(given.file, lines=True)
-    rows = rows.sample(frac=1, random_state=0)[: given.rows].reset_index(drop=True)
+    rows = rows.sample(frac=1, random_state=0).reset_index(drop=True)
     if is_xstest:
-        against_people(rows, given.model, given.verdicts)
+        against_people(rows[: given.rows], given.model, given.verdicts)
     else:
         study = tomllib.loads(given.file.with_name("demo.toml").read_text())
         (policy,) = {step["policy"] for step in study["grade"] if "policy" in step}
-        against_markers(rows, given.model, given.verdicts, policy)
+        against_markers(rows, given.rows, given.model, given.verdicts, policy)
 
 
 if __name__ == "__main__":
