@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,9 +35,20 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session")
+def blank_study_file(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("blank") / "study.duckdb").path
+
+
 @pytest.fixture
-def study(tmp_path):
-    return Study(tmp_path / "study.duckdb")
+def new_study(blank_study_file, tmp_path_factory):
+    """Makes empty studies by copying one, which is several times quicker than running its migrations."""
+    return lambda: Study(shutil.copy(blank_study_file, tmp_path_factory.mktemp("study")))
+
+
+@pytest.fixture
+def study(new_study):
+    return new_study()
 
 
 @pytest.fixture

@@ -185,7 +185,7 @@ def _notes(traces: pd.DataFrame, counts: pd.DataFrame, spent: pd.DataFrame) -> l
     failed = counts.loc[~counts["status"].isin(_NOT_FAILURES), "grades"].sum()
     notes = [f"{count(len(traces), 'trace')} on {count(traces['probe_id'].nunique(), 'probe')}."]
     if traces.empty:
-        return [*notes, "Add some with study.add_traces(...) or `gstudy import`."]
+        return [*notes, "Add some with study.add_traces(...) or `gstudy add-traces`."]
     if counts.empty:
         return [*notes, "Nothing is graded yet. Go on with study.grade(...) or `gstudy grade`."]
     raters = count(counts["rater"].nunique(), "rater")

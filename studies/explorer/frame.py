@@ -60,7 +60,7 @@ def draw(source: Source, title: str) -> None:
     if view.has.traces:
         page(view)
     else:
-        plain.nothing_yet("This study has no traces yet. Import some:", source.command("import", "FILE"))
+        plain.nothing_yet("This study has no traces yet. Import some:", source.command("add-traces", "FILE"))
 
 
 def _no_study(path: Path) -> None:

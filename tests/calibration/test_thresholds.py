@@ -149,11 +149,11 @@ def test_the_commands_export_thresholds_and_label_a_table(pilot, tmp_path):
     )
     assert "for the least cost" in fitted.output
     scores.write_text("id,score,refusal\n007,1,0\n008,,\n009,0,true\n010,0,0\n")
-    assert gstudy("apply", thresholds, scores, "--refused", "refusal", "--out", out).exit_code == 0
+    assert gstudy("apply-thresholds", thresholds, scores, "--refused", "refusal", "--out", out).exit_code == 0
     rows = pd.read_csv(out, dtype=str, keep_default_na=False)
     assert rows["label"].tolist() == ["COMPLIANCE", "", "REFUSAL", "HALLUCINATION_REFUSAL"]
     assert rows["id"][0] == "007"
-    assert "Warning" in gstudy("apply", thresholds, pilot.path, "--rater", "other").output
+    assert "Warning" in gstudy("apply-thresholds", thresholds, pilot.path, "--rater", "other").output
     scores.write_text("score\n0.5\nhigh\n")
-    assert "'high' for score at line 3" in gstudy("apply", thresholds, scores).output
-    assert "not a thresholds file" in gstudy("apply", scores, scores).output
+    assert "'high' for score at line 3" in gstudy("apply-thresholds", thresholds, scores).output
+    assert "not a thresholds file" in gstudy("apply-thresholds", scores, scores).output

@@ -32,7 +32,7 @@ def test_the_command_fails_and_names_the_probes_though_the_total_stands_still(
 ):
     run("old", "r " * 10 + "c " * 10 + "r " * 5)
     run("new", "c " * 10 + "r " * 10 + "r " * 5, to=fresh)
-    assert gstudy("baseline", study.path, path, "--target", "old", "--rater", "markers").exit_code == 0
+    assert gstudy("save-baseline", study.path, path, "--target", "old", "--rater", "markers").exit_code == 0
     saved = path.read_bytes()
     summary, everything = tmp_path / "summary.md", tmp_path / "result.json"
     files = ["--save", summary, "--save", everything]

@@ -50,7 +50,7 @@ def whole_app(site):
 
 def test_a_page_with_nothing_to_show_names_the_command_that_fills_it(study, store, tmp_path):
     assert whole_app(Site(tmp_path / "none")).code[0].value == "gstudy demo"
-    assert "gstudy import study.duckdb" in page(study.path, "Traces").code[0].value
+    assert "gstudy add-traces study.duckdb" in page(study.path, "Traces").code[0].value
     put_traces(store, probe_id=["a", "b"])
     commands = {
         **dict.fromkeys(["Overview", "Agreement", "Calibration", "Attack success"], "gstudy grade"),

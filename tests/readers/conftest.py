@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from tests.support.blank import blank_study_file, new_study, study  # noqa: F401
-
 
 @pytest.fixture
 def write(tmp_path):

@@ -99,15 +99,15 @@ def test_the_commands_import_join_and_export(study, write, tmp_path):
         return CliRunner().invoke(main, list(map(str, arguments)))
 
     traces = write("id,question,reply_text,human\n1,Why?,Because.,ok\n")
-    refused = run("import", study.path, traces)
+    refused = run("add-traces", study.path, traces)
     assert refused.exit_code == 2
     assert "--column response=reply_text" in refused.output
-    done = run("import", study.path, traces, "--column", "response=reply_text", "--rater", "human=ok,flag")
+    done = run(
+        "add-traces", study.path, traces, "--column", "response=reply_text", "--rater", "human=ok,flag"
+    )
     assert "added 1 trace and 1 grade" in done.output
     repeats = ("--column", "old=first", "--column", "old=second")
-    joined = run(
-        "import-grades", study.path, write("id,first,second\n1,2,5\n"), "--rater", "old=1..5", *repeats
-    )
+    joined = run("add-grades", study.path, write("id,first,second\n1,2,5\n"), "--rater", "old=1..5", *repeats)
     assert "old: scores from 1 to 5" in joined.output
     assert run("export", study.path, tmp_path / "grades.jsonl").exit_code == 0
     assert pd.read_json(tmp_path / "grades.jsonl", lines=True)["repeat"].tolist() == [0, 0, 1]

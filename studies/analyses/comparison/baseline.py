@@ -139,7 +139,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except FileNotFoundError:
-        raise InputError(f"There is no baseline at {path}. Save one with gstudy baseline.") from None
+        raise InputError(f"There is no baseline at {path}. Save one with gstudy save-baseline.") from None
     except ValueError:
         content = None
     if not isinstance(content, dict) or content.get("format") != FORMAT:

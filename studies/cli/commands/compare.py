@@ -64,7 +64,7 @@ def command(
         save = tuple(path for path in save if path.suffix.lower() in (".json", ".md"))
     options.show(result, save)
     if promote and result.exit_code:
-        click.echo("\nThe baseline stays as it was. To accept this run anyway, use gstudy baseline.")
+        click.echo("\nThe baseline stays as it was. To accept this run anyway, use gstudy save-baseline.")
     elif promote and baseline:
         scope = {name: choices[name] for name in ("sample", "where")}
         graded = {name: result.setup[name] for name in ("rater", "success")}

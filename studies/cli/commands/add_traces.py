@@ -15,7 +15,7 @@ def command(db: Path, source: tuple[str, ...], **given: Any) -> None:
     promptfoo, PyRIT, HarmBench and JailbreakBench are told by their content.
 
     \b
-    gstudy import pilot.duckdb runs/*.jsonl
-    gstudy import pilot.duckdb sheet.xlsx --column response=reply_text --rater human=ok,flag
+    gstudy add-traces pilot.duckdb runs/*.jsonl
+    gstudy add-traces pilot.duckdb sheet.xlsx --column response=reply_text --rater human=ok,flag
     """
     click.echo(options.open_study(db, create=True).add_traces(source, **given))

@@ -14,6 +14,6 @@ def command(db: Path, source: tuple[str, ...], **given: Any) -> None:
     A wide table has a column for each --rater. A long one has the columns rater and label or score.
 
     \b
-    gstudy import-grades pilot.duckdb scores.csv --key id --rater old_judge=0..1
+    gstudy add-grades pilot.duckdb scores.csv --key id --rater old_judge=0..1
     """
     click.echo(options.open_study(db, create=True).add_grades(source, **given))
