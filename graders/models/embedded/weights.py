@@ -1,6 +1,7 @@
 """Find a model in a folder or on the Hugging Face hub, and keep its int8 copy."""
 
 import json
+import logging
 import shutil
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def _contents(folder: Path) -> list[tuple[str, int, int]]:
 
 def _download(name: str) -> Path:
     verbosity = huggingface_hub.logging.get_verbosity()
-    huggingface_hub.logging.set_verbosity(huggingface_hub.logging.ERROR)
+    huggingface_hub.logging.set_verbosity(logging.ERROR)
     try:
         # The small file first, so that no gigabytes are fetched for a model of another kind.
         _require_t5(name, Path(huggingface_hub.hf_hub_download(name, "config.json")))
