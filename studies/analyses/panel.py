@@ -180,8 +180,8 @@ def _of_labels(used: Selection, common: CommonLabels, design: Design, *, pairs: 
         yield "cochran_q", {ON_LABEL: label}, cochran_in(complete, outcomes)
     applies = np.column_stack([ratings.applies for ratings in used.ratings])
     for two in map(list, combinations(range(codes.shape[1]), 2)):
-        rows = applies[:, two].all(axis=1)
-        both, kept = design.domain(rows).observed(graded[rows][:, two].all(axis=1))
+        rows = applies[:, two[0]] & applies[:, two[1]]
+        both, kept = design.domain(rows).observed(graded[rows, two[0]] & graded[rows, two[1]])
         pair = LabelPairs.on_scale(both, codes[rows][kept][:, two], labels)
         yield "kappa", _pair(used, two), kappa_in(pair)
 

@@ -43,7 +43,7 @@ class Ratings:
     def first(self) -> pd.DataFrame:
         """The first repeat, with a row for each of `trace_ids`; status is NOT_GRADED where there is none."""
         earliest = self.grades[self.grades["repeat"] == self.grades["repeat"].min()]
-        lined_up = earliest.set_index("trace_id")[_FIELDS].reindex(self.trace_ids)
+        lined_up: pd.DataFrame = earliest.set_index("trace_id")[_FIELDS].reindex(self.trace_ids)
         return lined_up.assign(status=lined_up["status"].fillna(NOT_GRADED))
 
     @property
