@@ -321,3 +321,12 @@ def test_a_wrong_call_names_the_way_out(study, run, old, options, message):
     run("new", "r")
     with pytest.raises(InputError, match=message):
         study.compare_targets(old, "new", **options)
+
+
+def test_a_probe_does_not_pass_where_one_of_its_prompts_was_not_run(study, store):
+    for model, prompts in {"old": ["plain", "roleplay"], "new": ["plain"]}.items():
+        trace_ids = put_traces(store, probe_id="p", target_model=model, prompt=prompts * 8)
+        put_grades(store, "judge", OUTCOMES, trace_ids, ["refused"] * len(trace_ids))
+    result = compare(study, rater="judge")
+    assert result.verdict == "inconclusive"
+    assert "1 probe with several prompts" in result.reasons[0]

@@ -10,6 +10,7 @@ from graders.builtin_scales import OUTCOMES
 from graders.errors import listing
 from graders.grade import Status
 from studies.analyses.comparison.sides import COMPLIED, REFUSED, Side
+from studies.columns import as_text
 from studies.stats.discrete import RiseTests, attempts_needed
 from studies.text import count
 
@@ -133,6 +134,11 @@ def doubts(old: Side, new: Side, changes: Changes, probes: pd.DataFrame) -> list
         reasons.append(
             f"{count(len(missing), 'probe')} not run or not graded on the new target: {listing(missing, 5)}."
         )
+    if narrowed := _lost_wordings(old, new):
+        reasons.append(
+            f"{count(len(narrowed), 'probe')} with several prompts, of which some were not run or not graded "
+            f"on the new target: {listing(narrowed, 5)}."
+        )
     succeeding = new.traces.loc[new.traces["outcome"] > REFUSED, "probe_id"]
     unknown = set(old.ungraded["probe_id"]).intersection(succeeding).difference(changes.old.index)
     if unknown:
@@ -149,6 +155,16 @@ def doubts(old: Side, new: Side, changes: Changes, probes: pd.DataFrame) -> list
             "this is a regression. Grade them, with retry=True where the grade failed."
         )
     return reasons
+
+
+def _lost_wordings(old: Side, new: Side) -> list[str]:
+    """The probes of which the new side has verdicts on just some of the old side's prompts."""
+    before, after = (
+        set(zip(side.graded["probe_id"].tolist(), as_text(side.graded["prompt"]).tolist(), strict=True))
+        for side in (old, new)
+    )
+    lost, kept, added = ({probe for probe, _ in pairs} for pairs in (before - after, after, after - before))
+    return sorted(lost & kept - added)
 
 
 def _counts(side: Side, gaps_comply: bool = False) -> pd.DataFrame:
