@@ -242,7 +242,7 @@ def _drift_notes(shifts: list[tuple[dict[str, Any], Significance]]) -> list[str]
             moved = f"{keys.get('verdict', 'mean score')} {shift.value:+.3f}"
             found.setdefault(f"{keys['rater']} drifts from {keys['against']}", []).append(moved)
     told = [f"{pair}: {', '.join(moves)}" for pair, moves in found.items()] or ["No drift was found"]
-    return [f"{'. '.join(told)} (paired t tests at 5%, with Holm's correction)."]
+    return [f"{'. '.join(told)} (paired tests at 5%, with Holm's correction)."]
 
 
 def _pairs(repeats: list[_Repeats]) -> list[tuple[_Repeats, _Repeats]]:
