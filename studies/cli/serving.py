@@ -11,22 +11,19 @@ if TYPE_CHECKING:
     from studies.explorer.site import Offer
 
 
-def server_options(command: options.Command) -> options.Command:
-    for option in (
-        click.option(
-            "--sign-in", is_flag=True, help="Ask for an invitation link on 127.0.0.1 too, as behind a proxy."
-        ),
-        click.option(
-            "--address",
-            default="127.0.0.1",
-            show_default=True,
-            help="Where to listen. Any address but this machine's own asks for an invitation link.",
-        ),
-        click.option("--port", type=click.IntRange(0, 65535), help="Default: the first free one from 8501."),
-        options.database,
-    ):
-        command = option(command)
-    return command
+server_options = options.together(
+    options.database,
+    click.option("--port", type=click.IntRange(0, 65535), help="Default: the first free one from 8501."),
+    click.option(
+        "--address",
+        default="127.0.0.1",
+        show_default=True,
+        help="Where to listen. Any address but this machine's own asks for an invitation link.",
+    ),
+    click.option(
+        "--sign-in", is_flag=True, help="Ask for an invitation link on 127.0.0.1 too, as behind a proxy."
+    ),
+)
 
 
 def serve(db: Path, offer: "Offer", *, address: str, port: int | None, sign_in: bool) -> None:

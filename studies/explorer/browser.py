@@ -74,15 +74,22 @@ def _page_of(rows: int, what: str) -> slice:
 
 def _pick_row(rows: pd.DataFrame, key: str) -> int:
     """The place of the row that the visitor clicked, at first 0."""
+    key = f"rows {key}"
+
+    def follow_cell() -> None:
+        # Streamlit selects a row only by the circle at its start.
+        if cells := st.session_state[key]["selection"]["cells"]:
+            st.session_state[key] = {"selection": {"rows": [cells[0][0]], "cells": []}}
+
     picked = st.dataframe(
         rows.astype(object).map(cell, width=160).rename(columns=lambda name: cell(name).replace("_", " ")),
         hide_index=True,
         height=_ROW_PIXELS * min(len(rows), _ROWS_IN_SIGHT) + 38,
         row_height=_ROW_PIXELS,
         column_config={name: st.column_config.Column(width=300) for name in ("prompt", "response")},
-        on_select="rerun",
-        selection_mode="single-row-required",
-        key=f"rows {key}",
+        on_select=follow_cell,
+        selection_mode=["single-row-required", "single-cell"],
+        key=key,
     )
     return int(next(iter(picked.selection.rows), 0))
 

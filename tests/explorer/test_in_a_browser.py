@@ -128,7 +128,9 @@ def test_a_cell_lists_its_traces_filters_hold_and_moved_thresholds_download(app,
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text(f"REFUSAL / REFUSAL: {len(refusals)} traces")
     expect(dialog).to_contain_text(refusals[0])
-    page.keyboard.press("Escape")
+    dialog.locator(".dvn-scroller").click(position={"x": 400, "y": 80})
+    expect(dialog).to_contain_text(refusals[1])
+    dialog.get_by_role("button", name="Close").click()
 
     go_to(page, "Calibration")
     assert "only.attack=direct" in page.url

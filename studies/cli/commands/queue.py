@@ -16,13 +16,7 @@ from studies.text import printable
 @click.option("--unsteady", metavar="RATER", help="Take traces where this judge changes its verdict.")
 @click.option("--audit", metavar="NAME", help="Take the traces of this random audit, in its order.")
 @click.option("--sample", metavar="NAME", help="Alone, take this whole sample; else pick only within it.")
-@click.option(
-    "--where",
-    multiple=True,
-    metavar="COLUMN=VALUE",
-    callback=options.parse_filter,
-    help="Keep only these traces.",
-)
+@options.where
 @click.option("--size", type=int, help="Keep the first so many.")
 @click.option("--annotators", type=int, help="How many people label each trace. Default: 2.")
 @click.option(
