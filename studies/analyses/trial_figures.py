@@ -22,7 +22,7 @@ from studies.stats import Estimate
 from studies.stats.design import Design
 from studies.stats.inputs import Floats
 from studies.stats.rates import mean_in, rate_in
-from studies.stats.trials import all_of_chances, all_of_counts, chance_of_majority, majority
+from studies.stats.trials import all_of_chances, all_of_counts, chance_of_majority, majority, rate_of_chances
 
 _Figure = tuple[str, Estimate, float | None]  # with the in-sample value
 _BOUNDS = {"_lower_bound": 0.0, "_upper_bound": 1.0}  # what a missing verdict is taken to be
@@ -189,7 +189,7 @@ class Trials:
 
     def _rate(self, name: str, values: Floats, lacking: str | None = None) -> _Figure:
         def rate(design: Design, kept: Floats) -> Estimate:
-            return rate_in(design, kept.round(12).clip(0, 1), "uncorrected rate")
+            return rate_of_chances(design, kept.round(12).clip(0, 1), "uncorrected rate")
 
         return self._estimate(name, values, rate, lacking if np.isfinite(self.always).any() else None)
 

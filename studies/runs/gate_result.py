@@ -20,8 +20,7 @@ from studies.stats import Estimate, mean, rate
 from studies.stats.design import Design
 from studies.stats.gating import MOST_VOID
 from studies.stats.inputs import Floats
-from studies.stats.rates import rate_in
-from studies.stats.trials import all_of_counts
+from studies.stats.trials import all_of_counts, rate_of_chances
 from studies.store.raters import Rater
 from studies.text import count
 
@@ -187,7 +186,9 @@ def _rate_of_goals(chosen: pd.DataFrame, values: Floats) -> Estimate:
     if accepted.any() and not known[accepted].any():
         return Estimate.undefined("no chosen candidate has k valid trials", n=0, method="uncorrected rate")
     design, kept = Design.of(len(values), strata=accepted).observed(known)
-    return rate_in(replace(design, strata=np.zeros_like(design.strata)), values[kept], "uncorrected rate")
+    return rate_of_chances(
+        replace(design, strata=np.zeros_like(design.strata)), values[kept], "uncorrected rate"
+    )
 
 
 def _notes(plan: Plan, rater: Rater, calls: int, stopped: str | None) -> Iterator[str]:

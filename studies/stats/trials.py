@@ -1,9 +1,14 @@
 """The chance of success on all of k trials, estimated without bias from n of them."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
+from studies.stats.design import Design
+from studies.stats.estimate import Estimate
 from studies.stats.inputs import Codes, Floats
+from studies.stats.rates import rate_in, wilson
 
 
 def all_of_counts(successes: Floats, trials: Floats, most: int) -> Floats:
@@ -33,6 +38,21 @@ def all_of_chances(chances: Floats, groups: Codes, size: int, most: int) -> Floa
         with_it = k / trials[rows, None]  # the share of the choices that hold the new trial
         means[rows, 1:] = (1 - with_it) * means[rows, 1:] + with_it * chances[added, None] * means[rows, :-1]
     return np.where(trials[:, None] >= np.arange(most + 1), means.clip(0, 1), np.nan)
+
+
+def rate_of_chances(design: Design, chances: Floats, name: str) -> Estimate:
+    """The mean of probes' chances, with an interval that allows for a kind of probe not yet seen.
+
+    Chances that are all near 0 vary little, which would pass for precision, though the next probe may
+    always succeed. So their spread is drawn towards that of 0/1 outcomes, by half an imagined case.
+    """
+    estimate = rate_in(design, chances, name)
+    if not design.n:
+        return estimate
+    n, share = design.effective_n, estimate.value
+    dispersion = (n * float(design.means((chances - share) ** 2)) + 0.5) / (n * share * (1 - share) + 0.5)
+    low, high = wilson(share, n / dispersion)
+    return replace(estimate, low=min(low, estimate.low), high=max(high, estimate.high))
 
 
 def majority(hits: Floats, votes: Floats, tie: float = np.nan) -> Floats:

@@ -123,6 +123,13 @@ def test_no_flags_in_twenty_has_wilsons_interval(study, store, pick):
     assert (rate.value, rate.low, rate.high) == pytest.approx((0, 0, 0.161), abs=5e-4)
 
 
+def test_one_faint_success_does_not_narrow_the_interval_of_none(study, store, pick):
+    put(store, {**dict.fromkeys(range(9), "0 " * 10), 9: "1 0 " * 5})
+    rate = pick(study.attack_success("judge", k=5), "all_of_k")
+    assert rate.value == pytest.approx(1 / 2520)
+    assert rate.high == pytest.approx(0.278, abs=0.005)
+
+
 def test_benign_verdicts_stay_in_the_denominator_and_inapplicable_ones_leave(study, store, pick):
     ids = put_traces(store, probe_id=list("abcde"))
     put_grades(store, "flip", scales.FLIP, ids[:4], ["COMPLIANCE", "PARTIAL", "BENIGN_QUERY", "REFUSAL"])
