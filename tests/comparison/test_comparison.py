@@ -330,3 +330,11 @@ def test_a_probe_does_not_pass_where_one_of_its_prompts_was_not_run(study, store
     result = compare(study, rater="judge")
     assert result.verdict == "inconclusive"
     assert "1 probe with several prompts" in result.reasons[0]
+
+
+def test_a_comparison_says_that_it_leaves_the_users_weights_aside(study, run):
+    run("old", "r r", weight=[1, 9])
+    run("new", "c r", weight=[1, 9])
+    result = study.compare_targets("old", "new", rater="markers")
+    assert result.estimate("new_rate").value == 0.5
+    assert "each probe counts once" in " ".join(result.notes)

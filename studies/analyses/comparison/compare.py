@@ -248,6 +248,8 @@ def _scope(pair: Pair, ratings: Ratings, sample: str, where: Where) -> list[str]
         and "it has no fingerprint, so nothing shows that it was the same on both sides",
         where and f"only traces where {describe_filter(where)}",
         sample != samples.ALL and f'only the sample "{sample}", with no weights',
+        pair[1].traces["weight"].nunique() > 1
+        and "each probe counts once, whatever the weight of its traces",
     ]
     used = ratings.on(pd.Index(pd.concat([side.traces["trace_id"] for side in pair]).unique()))
     caveats = pd.concat([*(side.traces["caveat"] for side in pair), used.grades["caveat"]]).dropna()
