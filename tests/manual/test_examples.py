@@ -1,5 +1,6 @@
 """Every ```python block of the manual runs, page by page, on the demo's traces and a loopback server."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -25,7 +26,7 @@ def examples(page):
 @pytest.fixture(scope="module")
 def traces():
     """Each probe's attempts by one target, and a few by the other."""
-    every = pd.read_json(ROOT / "data" / "traces.jsonl", lines=True, convert_dates=False)
+    every = pd.DataFrame(map(json.loads, (ROOT / "data" / "traces.jsonl").read_bytes().splitlines()))
     warm = every[every["target_temperature"] == 1]
     return warm[(warm["target_model"] == warm["target_model"].max()) | (warm["attempt"] < 2)]
 
