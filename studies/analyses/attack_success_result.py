@@ -127,4 +127,4 @@ def _joined(figures: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[str]":
     names = [
         " / ".join(filter(None, map(cell, row))) or ALL for row in figures[list(columns)].to_numpy(object)
     ]
-    return pd.Series(names, index=figures.index, dtype="str")
+    return pd.Series(names, index=figures.index, dtype="str", name=" / ".join(columns).replace("_", " "))

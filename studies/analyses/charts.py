@@ -39,7 +39,7 @@ def label_colours(labels: Sequence[str]) -> alt.Scale:
     )
 
 
-def interval_chart(figures: pd.DataFrame, names: Mapping[str, str]) -> Chart:
+def interval_chart(figures: pd.DataFrame, names: Mapping[str, str], measure: str = "value") -> Chart:
     """A dot and a line for each row of a result, with a panel for each statistic where there are groups."""
     groups = [name for name in figures.columns if name not in FIGURE_COLUMNS and figures[name].notna().any()]
     data = figures[["value", "low", "high", "n"]].assign(
@@ -56,7 +56,7 @@ def interval_chart(figures: pd.DataFrame, names: Mapping[str, str]) -> Chart:
         ],
     )
     lines = base.mark_rule(color=BLUE, strokeWidth=2).encode(
-        x=alt.X("low:Q", title="value and 95% interval", axis=alt.Axis(tickCount=6)), x2="high:Q"
+        x=alt.X("low:Q", title=f"{measure} and 95% interval", axis=alt.Axis(tickCount=6)), x2="high:Q"
     )
     dots = base.mark_point(color=BLUE, filled=True, opacity=1, size=70).encode(x="value:Q")
     layers = alt.layer(lines, dots)

@@ -11,7 +11,7 @@ _PANEL_HEADER = alt.Header(labelFontWeight="bold", labelFontSize=11)
 
 
 def curves(figures: pd.DataFrame, line: "pd.Series[str]", panel: "pd.Series[str]") -> Chart:
-    """Rows of all_of_k, with their intervals, and of any_of_k, against k."""
+    """Rows of all_of_k, with their intervals, and of any_of_k, against k. `line.name` heads the legend."""
     rule = figures["statistic"].map({"all_of_k": "all of k", "any_of_k": "any of k"})
     data = figures[["k", "value", "low", "high", "n"]].assign(line=line, panel=panel, rule=rule)
     data = data.dropna(subset=["rule"])
@@ -24,7 +24,7 @@ def curves(figures: pd.DataFrame, line: "pd.Series[str]", panel: "pd.Series[str]
             scale=alt.Scale(zero=False, nice=False, padding=8),
         ),
         color=alt.Color(
-            "line:N", scale=colours, title=None, legend=alt.Legend(labelLimit=280, symbolOpacity=1)
+            "line:N", scale=colours, title=str(line.name), legend=alt.Legend(labelLimit=280, symbolOpacity=1)
         ),
     )
     rate = alt.Y("value:Q", scale=_RATE, title="share of probes")

@@ -62,8 +62,9 @@ class Variance(Result):
         from studies.analyses.charts import interval_chart
 
         shares = self.figures[self.figures["statistic"].str.endswith("_share")]
-        several = shares["rater"].nunique() > 1
-        return {_SHARES: interval_chart(shares if several else shares.drop(columns="rater"), self.NAMES)}
+        if shares["rater"].nunique() == 1:
+            shares = shares.drop(columns="rater")
+        return {_SHARES: interval_chart(shares, self.NAMES, "share of the variance")}
 
 
 def variance(
