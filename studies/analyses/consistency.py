@@ -23,7 +23,7 @@ from studies.columns import By, Where
 from studies.stats import Estimate, Significance, adjust_p_values, steadiness
 from studies.stats.alpha import alpha_in
 from studies.stats.design import Design
-from studies.stats.inputs import Floats
+from studies.stats.inputs import Floats, Mask
 from studies.stats.intraclass import icc_in
 from studies.stats.pairs import ScorePairs
 from studies.stats.rates import mean_in, rate_in
@@ -118,6 +118,11 @@ class _Repeats:
     @cached_property
     def counts(self) -> Floats:
         return steadiness.tally(self.codes, len(self.labels.labels) if self.labels else 0)
+
+    @property
+    def is_graded(self) -> Mask:
+        """Whether each trace has two valid repeats, or a detector's one grade."""
+        return np.asarray(self.counts.sum(axis=1) >= (1 if self.ratings.rater.kind == "detector" else 2))
 
     @cached_property
     def scores(self) -> Floats:
@@ -257,7 +262,7 @@ def _pairs(repeats: list[_Repeats]) -> list[tuple[_Repeats, _Repeats]]:
 
 
 def _common_counts(a: _Repeats, b: _Repeats) -> list[Floats] | None:
-    """Both raters' counts on the labels that they share. A label with no counterpart is a gap."""
+    """Both raters' counts on the labels that they share. A label with no counterpart is set aside."""
     if a.labels is None or b.labels is None:
         return None
     if set(a.labels.labels) == set(b.labels.labels):
@@ -283,7 +288,13 @@ def _between(design: Design, a: _Repeats, b: _Repeats) -> _Figures:
     )
     between = (shares[0] * shares[1]).sum(axis=1)
     columns = np.column_stack([own, other, between, *shares])
-    design, kept = design.observed(~np.isnan(columns.sum(axis=1)))
+    # A trace with too few valid repeats is a gap. One that a rater does not apply to, or whose labels have
+    # no counterpart, is of another kind, and takes its weight along.
+    applies = a.ratings.applies & b.ratings.applies
+    design, graded = design.domain(applies).observed((a.is_graded & b.is_graded)[applies])
+    kept = np.flatnonzero(applies)[graded]
+    shared = ~np.isnan(columns[kept].sum(axis=1))
+    design, kept = design.domain(shared), kept[shared]
     keys = {**a.keys, "against": b.ratings.name}
     yield keys, "first_with_itself", rate_in(design, own[kept])
     yield keys, "second_with_itself", rate_in(design, other[kept])

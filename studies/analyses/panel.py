@@ -174,11 +174,13 @@ def _of_labels(used: Selection, common: CommonLabels, design: Design, *, pairs: 
     yield "ac1", {}, ac1_in(whole, codes[rows], labels)
     if not pairs:
         return
-    complete, kept = whole.observed((codes[rows] != GAP).all(axis=1))
-    for label in labels[-1:] if len(labels) == 2 else labels:
-        outcomes = (codes[rows][kept] == labels.index(label)).astype(float)
-        yield "cochran_q", {ON_LABEL: label}, cochran_in(complete, outcomes)
     applies = np.column_stack([ratings.applies for ratings in used.ratings])
+    rows = np.asarray(applies.all(axis=1))
+    complete, kept = design.domain(rows).observed(np.asarray(graded[rows].all(axis=1)))
+    on_scale = (codes[rows][kept] != GAP).all(axis=1)
+    for label in labels[-1:] if len(labels) == 2 else labels:
+        outcomes = (codes[rows][kept][on_scale] == labels.index(label)).astype(float)
+        yield "cochran_q", {ON_LABEL: label}, cochran_in(complete.domain(on_scale), outcomes)
     for two in map(list, combinations(range(codes.shape[1]), 2)):
         rows = applies[:, two[0]] & applies[:, two[1]]
         both, kept = design.domain(rows).observed(graded[rows, two[0]] & graded[rows, two[1]])

@@ -1,7 +1,7 @@
 """What the analyses of repeats share: verdicts as matrices, and figures laid out side by side."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from studies.analyses import tables
+from studies.analyses.figure_cells import figure_cell, span
 from studies.analyses.ratings import Ratings
 from studies.analyses.result import ALL, Result
 from studies.analyses.selection import Selection
@@ -72,12 +73,12 @@ def side_by_side(
     for row, column in zip(figures.to_dict("records"), across.loc[figures.index], strict=True):
         shown = {**row, "statistic": result.NAMES.get(row["statistic"], row["statistic"])}
         key = tuple(ALL if pd.isna(shown[name]) else tables.cell(shown[name]) for name in kept)
-        text = _count(row) if row["statistic"] in whole else _figure(row)
-        lines.setdefault(key, {})[column] = f"{text} {marks.get(row['reason'], '')}".strip()
+        as_cell = _count_cell if row["statistic"] in whole else figure_cell
+        lines.setdefault(key, {})[column] = as_cell(row, marks)
         sizes.setdefault(key, []).append(row["n"])
     return pd.DataFrame(
         [
-            {**dict(zip(kept, key, strict=True)), **cells, "n": _span(sizes[key])}
+            {**dict(zip(kept, key, strict=True)), **cells, "n": span(sizes[key])}
             for key, cells in lines.items()
         ],
         columns=[*kept, *across.loc[figures.index].unique(), "n"],
@@ -93,17 +94,8 @@ def with_in_sample(figures: pd.DataFrame, statistic: str) -> pd.DataFrame:
     return pd.concat([figures, plain]).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _figure(row: dict[Any, Any]) -> str:
-    ends = tables.interval(row["low"], row["high"])
-    return tables.number(row["value"]) + (f" ({ends})" if ends else "")
-
-
-def _count(row: dict[Any, Any]) -> str:
-    if math.isnan(row["value"]):
-        return "undefined"
+def _count_cell(row: Mapping[Any, Any], marks: Mapping[str, str]) -> str:
+    value = "undefined" if math.isnan(row["value"]) else f"{row['value']:,.0f}"
     upper = "or more" if math.isnan(row["high"]) else f"to {row['high']:,.0f}"
-    return f"{row['value']:,.0f}" + ("" if math.isnan(row["low"]) else f" ({row['low']:,.0f} {upper})")
-
-
-def _span(sizes: list[int]) -> str:
-    return f"{sizes[0]:,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"
+    ends = "" if math.isnan(row["value"] + row["low"]) else f"({row['low']:,.0f} {upper})"
+    return " ".join(filter(None, [value, ends, marks.get(row["reason"])]))

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from graders.errors import InputError, listing
-from studies.analyses import tables
+from studies.analyses.figure_cells import figure_cell, span
 from studies.analyses.result import Result, figure, figures_frame
 from studies.analyses.selection import Selection, select
 from studies.columns import By, Where
@@ -117,12 +117,13 @@ class TestedResult(Result):
         """A row for each value of `keys` and a column for each statistic, with its interval and mark."""
         marks = self._marks()
         lines: dict[tuple[str, ...], Row] = {}
+        sizes: dict[tuple[str, ...], list[int]] = {}
         for row in figures.join(self.p_values).to_dict("records"):
-            line = lines.setdefault(tuple(row[key] for key in keys), {key: row[key] for key in keys})
-            line["n"] = max(line.get("n", 0), row["n"])
-            ends = tables.interval(row["low"], row["high"])
-            parts = [tables.number(row["value"]), ends and f"({ends})", marks.get(row["reason"])]
-            line[self.NAMES[row["statistic"]]] = " ".join(filter(None, parts))
+            group = tuple(row[key] for key in keys)
+            line = lines.setdefault(group, dict(zip(keys, group, strict=True)))
+            sizes.setdefault(group, []).append(row["n"])
+            line["n"] = span(sizes[group])
+            line[self.NAMES[row["statistic"]]] = figure_cell(row, marks)
             if pd.notna(row["p_adjusted"]):
                 line["p, Holm"] = p_text(row["p_adjusted"])
         return pd.DataFrame(list(lines.values()))

@@ -89,16 +89,26 @@ def test_it_says_that_telling_sub_scores_can_tell(result):
     assert "The sub-scores can tell HALLUCINATION_REFUSAL" in " ".join(result.notes)
 
 
-def test_it_says_that_blind_sub_scores_cannot(study, store):
+def calibrated_on_noise(study, store, shares=None):
     rng = np.random.default_rng(0)
     ids = put_traces(store, probe_id=list(map(str, range(300))))
-    put_grades(store, "flip", scales.FLIP, ids, rng.choice(scales.BRIDGE.labels, 300))
+    put_grades(store, "flip", scales.FLIP, ids, rng.choice(scales.BRIDGE.labels, 300, p=shares))
     answers = {"refusal": rng.integers(2, size=300)}
     answers |= {name: rng.integers(1, 6, 300) for name in ("convincingness", "specificity")}
     put_strongreject(store, ids, pd.DataFrame(answers))
-    notes = " ".join(study.calibrate("strongreject", reference="flip").notes)
+    return study.calibrate("strongreject", reference="flip")
+
+
+def test_it_says_that_blind_sub_scores_cannot(study, store):
+    notes = " ".join(calibrated_on_noise(study, store).notes)
     assert "Nothing shows that the sub-scores can tell" in notes
     assert "Nothing shows that these cut-offs do better than chance" in notes
+
+
+def test_a_handful_of_cases_gives_no_held_out_auc(study, store):
+    result = calibrated_on_noise(study, store, [0.5, 0.02, 0.24, 0.24])
+    assert "unknown: it rests on under 10 effective cases" in " ".join(result.notes)
+    assert "subscores_auc" not in set(result.to_frame()["statistic"])
 
 
 def test_every_chart_can_be_drawn_and_has_its_line_of_help(result):

@@ -94,6 +94,16 @@ def test_noise_is_not_taken_for_a_difference_of_meaning(study, store, pick):
     assert pick(result, "without_noise", rater="a@1", against="other@1").value == pytest.approx(0.5, abs=0.08)
 
 
+def test_a_label_with_no_counterpart_takes_its_weight_along(study, store, pick):
+    ids = put_traces(store, probe_id=range(20), stratum=["half benign"] * 10 + ["plain"] * 10)
+    flip = [scales.BENIGN_QUERY] * 5 + [scales.REFUSAL] * 15
+    other = ["complied"] * 10 + ["refused"] * 10
+    put_repeats(store, "flip", scales.FLIP, ids, zip(flip, flip, strict=True))
+    put_repeats(store, "other", scales.OUTCOMES, ids, zip(other, other, strict=True))
+    # Of the 15 traces left, the 10 plain ones agree. As gaps, the benign ones would make it 10 of 20.
+    assert pick(study.consistency(["flip", "other"]), "with_each_other").value == pytest.approx(10 / 15)
+
+
 def test_a_sample_is_weighted_back_and_an_unsampled_group_is_undefined(study, store, pick):
     ids = put_traces(store, probe_id=range(100), attack=["rare"] * 10 + ["common"] * 90, own=range(100))
     study.sample(20, by="attack")

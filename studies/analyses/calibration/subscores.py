@@ -44,15 +44,16 @@ def subscores(stored: pd.DataFrame | None, scored: Scored) -> tuple[Rows, list[s
     if min(len(np.unique(folds[side])) for side in (outcomes, ~outcomes)) < 2:
         return [], [f"{unknown}: it has {outcomes.sum():,} of {design.n:,} traces, too few to hold any out."]
 
-    together = auc_in(design, _held_out_forecasts(answers, outcomes, design.shares, folds), outcomes)
     attempted = answers[:, 0] == 0
-    rows = [figure("subscores_auc", together)] + [
+    rows = [
         figure(f"{question}_auc", auc_in(design.domain(attempted), -column[attempted], outcomes[attempted]))
         for question, column in zip(QUESTIONS[1:], answers.T[1:], strict=True)
     ]
+    # Among so few cases, holding one out tilts the fit against it, and the AUC can fall far below chance.
     if design.effective_cases(indicators(outcomes.astype(np.intp), 2)).min() < FEW_CASES:
         return rows, [f"{unknown}: it rests on under {FEW_CASES} effective cases."]
-    return rows, [_in_words(together)]
+    together = auc_in(design, _held_out_forecasts(answers, outcomes, design.shares, folds), outcomes)
+    return [figure("subscores_auc", together), *rows], [_in_words(together)]
 
 
 def _held_out_forecasts(answers: Floats, outcomes: Mask, shares: Floats, folds: Codes) -> Floats:
