@@ -4,6 +4,7 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from studies.stats.inputs import Codes, Floats
@@ -38,10 +39,10 @@ class Bootstrap:
         self._factors /= shapes
 
         # A cell is a unit's part of one stratum.
-        cells, cell_of = np.unique(strata * len(shapes) + units, return_inverse=True)
+        cell_of, cells = pd.factorize(strata * len(shapes) + units, sort=True)
         self._cell_strata, self._cell_units = np.divmod(cells, len(shapes))
-        self._gather = sparse.csr_array((shares, (cell_of, np.arange(len(shares)))))
-        sizes = sparse.csr_array((shares, (strata, units)))
+        self._gather = sparse.csc_array((shares, cell_of, np.arange(len(shares) + 1))).tocsr()
+        sizes = sparse.csr_array((np.bincount(cell_of, shares), (self._cell_strata, self._cell_units)))
         self._rescale = sizes.sum(axis=1)[:, None] / self._weigh(sizes)
 
     def means(self, columns: Columns) -> Floats:
@@ -80,7 +81,7 @@ def units_of_items(
     """
     mixture = np.random.default_rng(0).random(columns.shape[1])
     content = columns @ mixture if sparse.issparse(columns) else sum(map(np.multiply, columns.T, mixture))
-    keys = np.stack([content, weights, strata])
+    keys = np.stack([content, *(key for key in (weights, strata) if np.ptp(key))])
     order = np.lexsort(keys)
     kinds = np.r_[0, np.cumsum(np.diff(keys[:, order]).any(axis=0))]
     places = np.empty_like(order)
