@@ -13,7 +13,7 @@ from studies.analyses.tables import cell
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
 # Okabe and Ito's palette, with grey for its black: fit for colour-blind readers, on light and on dark.
-BLUE, SKY, ORANGE, VERMILION, GREEN, PURPLE, YELLOW, GREY = PALETTE = (
+BLUE, SKY, ORANGE, VERMILION, GREEN, PURPLE, YELLOW, GREY = (
     *("#0072B2", "#56B4E9", "#E69F00", "#D55E00"),
     *("#009E73", "#CC79A7", "#C9BC1F", "#8C8C8C"),
 )

@@ -179,7 +179,7 @@ def _summary(
     if isinstance(size, int) and size > strata["size"].sum():
         notes.append(f"{size:,} were asked for, which is more than there are: every trace was taken.")
     elif strata["taken_whole"].any():
-        notes.append(f"Too small for their share, and taken whole: {listing(names[strata['taken_whole']])}.")
+        notes.append(f"Small strata, taken whole: {listing(names[strata['taken_whole']])}.")
     if (strata["size"] == 0).any():
         notes.append(f"Uncovered, with no trace drawn: {listing(names[strata['size'] == 0])}.")
     if unanswered := int((~traces["response_status"].isin(ANSWERED)).sum()):
