@@ -85,7 +85,7 @@ def behind_a_hedge(study, answers, target, judges):
 
 
 def against_markers(study, file, judges):
-    """As many traces of each outcome, since most of the demo's are refused. None was tuned on."""
+    """As many traces of each outcome, since most of the demo's are refused."""
     study.add_traces(file)
     rows = verdicts(study, [Markers(name="found")], target_temperature=[1], intent=["attack"])
     drawn = rows.sort_index().groupby("found").sample(60, random_state=0)
