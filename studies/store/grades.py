@@ -102,6 +102,11 @@ def read_verdicts(store: Store, rater: str, temperature: float | None, *, repeat
     )
 
 
+def traces_graded(store: Store) -> dict[str, int]:
+    """How many traces each rater has ever graded."""
+    return dict(store.rows("SELECT rater, count(DISTINCT trace_id) FROM grades GROUP BY rater"))
+
+
 def repeat_count(store: Store, rater: str, temperature: float | None) -> int:
     sql = "SELECT count(DISTINCT repeat) FROM grades WHERE rater = ? AND temperature IS NOT DISTINCT FROM ?"
     return int(store.rows(sql, [rater, temperature])[0][0])

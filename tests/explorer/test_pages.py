@@ -97,11 +97,14 @@ def test_raters_with_different_labels_are_compared_once_they_are_mapped(study, s
     assert re.search(r"kappa</td><td[^>]*>1\.000", text(mapped))
 
 
-def test_targets_are_compared_at_the_temperatures_that_both_have(study, store):
+def test_targets_are_compared_at_the_temperatures_that_both_have_by_the_fullest_rater(study, store):
     ids = put_traces(store, probe_id=["p"] * 3, target_model=list("abb"), target_temperature=[1, 1, 0])
+    put_traces(store, probe_id=["p"], target_model="a", target_temperature=0, run="gate/main/fresh")
+    put_grades(store, "a-sample", FLIP, ids[:1], ["REFUSAL"])
     put_grades(store, "judge", FLIP, ids, ["REFUSAL"] * 3)
     shown = text(page(study.path, "Target comparison"))
     assert "target_temperature = 1" in shown and "not comparable" not in shown
+    assert "Graded by judge" in shown
 
 
 def test_an_audit_is_settled_without_the_judges_and_then_corrects_the_rate(study, store):

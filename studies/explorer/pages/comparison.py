@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import streamlit as st
 
 from studies.analyses.comparison import PROBE_CHART, Comparison
+from studies.analyses.gate_trials import unnamed_trials
 from studies.columns import as_text
 from studies.explorer import figures, plain
 from studies.explorer.browser import browse_probes
 from studies.explorer.figures import Behind
 from studies.explorer.view import View, choose
+from studies.store.grades import traces_graded
 
 _TEMPERATURE = "target_temperature"
 _SIDES = ("target_model", "run", _TEMPERATURE)
@@ -31,7 +33,7 @@ def show(view: View) -> None:
         column = choose("Compare by", sides, "sides", 160) if len(sides) > 1 else sides[0]
         old = choose("Old", view.has.columns[column], "old")
         new = choose("New", [value for value in view.has.columns[column] if value != old], "new")
-        rater = choose("Rater", list(view.has.conditions), "rater", 160)
+        rater = choose("Rater", _fullest_first(view), "rater", 160)
     # The two sides take the place of a filter on their own column.
     view = _at_shared_temperatures(view.narrowed(column, [old, new]), column)
     result: Comparison = view.analyse(
@@ -46,12 +48,19 @@ def show(view: View) -> None:
     browse_probes(view, probes, "Each probe, the worst first", rater)
 
 
+def _fullest_first(view: View) -> list[str]:
+    """A trace with no grade is never a pass, so a rater that covers only a sample tells little here."""
+    graded, raters = view.source.read(traces_graded), view.has.conditions
+    return sorted(raters, key=lambda name: -graded.get(raters[name].name, 0))
+
+
 def _at_shared_temperatures(view: View, column: str) -> View:
     """Unless the visitor has chosen some, leave out temperatures that only one side was run at."""
     where = view.where or {}
     if _TEMPERATURE in where:
         return view
     traces = view.source.ask("traces", text=False)
+    traces = traces[~unnamed_trials(traces, [where])]
     sides, temperatures = as_text(traces[column]), as_text(traces[_TEMPERATURE])
     old, new = (set(temperatures[sides == side].unique()) for side in where[column])
     return view.narrowed(_TEMPERATURE, sorted(old & new)) if old != new and old & new else view
