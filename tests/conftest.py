@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from studies import Study
+
+# The workers inherit these. They fill the cores, so more threads would only spin.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 settings.register_profile(
     "quick",

@@ -5,10 +5,6 @@ import pytest
 from tests.support.browser import chromium, find_chromium, new_page
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "browser: uses the app in a real Chromium")
-
-
 @pytest.fixture(scope="package")
 def browser():
     if not find_chromium():
