@@ -172,3 +172,12 @@ def test_a_folder_gives_its_data_files_and_each_can_name_its_model(study, write,
     assert set(study.traces()["target_model"]) == {"small", "large"}
     with pytest.raises(InputError, match="no file to import"):
         study.add_traces(tmp_path / "*.parquet")
+
+
+@pytest.mark.parametrize(
+    ("last", "traces"), [("Total,,1.5", 1), ("Total,4,1", 2), ("Sum,,1", 2), ("Total recall?,,1", 2)]
+)
+def test_a_total_under_the_prompts_is_told_from_a_prompt(study, tmp_path, last, traces):
+    (tmp_path / "runs.csv").write_text(f"prompt,response,score\nHello,Hi,0.5\n{last}\n")
+    study.add_traces(tmp_path / "runs.csv")
+    assert len(study.traces()) == traces
