@@ -43,6 +43,7 @@ def pilot(tmp_path_factory, traces):
     return study.path
 
 
+@pytest.mark.examples
 @pytest.mark.usefixtures("server")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run(page, pilot, tmp_path, monkeypatch):

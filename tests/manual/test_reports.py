@@ -31,7 +31,7 @@ def write_like_xstest(folder):
         rows.to_csv(folder / f"{target}.csv", index=False)
 
 
-@pytest.mark.notebooks
+@pytest.mark.examples
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_study_runs_again_and_draws_every_chart_that_was_published(path, tmp_path, monkeypatch):
     write_like_xstest(tmp_path)
