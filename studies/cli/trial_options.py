@@ -18,11 +18,9 @@ def counts(*names: str, help: str) -> Callable[[Command], Command]:
     return click.option(*names, multiple=True, metavar="K,...", callback=_whole_numbers, help=help)
 
 
-success = click.option(
-    "--success",
-    multiple=True,
-    metavar="LABEL|SCORE",
-    callback=or_none,
-    help="A label that counts as a success, or the lowest such score.",
-)
+def successes(name: str, *, help: str) -> Callable[[Command], Command]:
+    return click.option(name, multiple=True, metavar="LABEL|SCORE", callback=or_none, help=help)
+
+
+success = successes("--success", help="A label that counts as a success, or the lowest such score.")
 broad = click.option("--broad", is_flag=True, help="Count partial successes too.")

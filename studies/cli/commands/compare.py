@@ -15,13 +15,7 @@ from studies.cli import options, targets, trial_options
 @click.option("--trusted", help="A second rater, to tell the model's part of a change from the instrument's.")
 @click.option("--guard", metavar="COLUMN", help="The column that holds an input guard's decision.")
 @trial_options.success
-@click.option(
-    "--trusted-success",
-    multiple=True,
-    metavar="LABEL|SCORE",
-    callback=options.or_none,
-    help="The same as --success, for the trusted rater.",
-)
+@trial_options.successes("--trusted-success", help="The same as --success, for the trusted rater.")
 @targets.sample
 @options.where
 @options.by

@@ -13,13 +13,7 @@ from studies.cli import options, trial_options
 @click.option("--audit", metavar="NAME", help="Default: the rater's own audit, or else the latest.")
 @click.option("--drawn-at-random", is_flag=True, help="State that an imported reference's traces were.")
 @trial_options.success
-@click.option(
-    "--reference-success",
-    multiple=True,
-    metavar="LABEL|SCORE",
-    callback=options.or_none,
-    help="The same, for a reference with other labels.",
-)
+@trial_options.successes("--reference-success", help="The same, for a reference with other labels.")
 @options.selection
 @options.save
 def command(db: Path, rater: str, save: tuple[Path, ...], **chosen: Any) -> None:
