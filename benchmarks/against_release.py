@@ -5,7 +5,7 @@
 
 The release is unpacked from git, and makes the studies. Each side then runs the same public calls on a copy,
 in a process of its own. `--demo` is a database that the release's `gstudy demo` wrote. Times are CPU seconds,
-the lesser of two calls, and include reading the study and laying out every table.
+the least of three calls, and include reading the study and laying out every table.
 """
 
 import argparse
@@ -124,7 +124,7 @@ def run(folder, options):
         study = Study(shutil.copy(original, tempfile.mkdtemp(dir=folder)))
         for name, call in CALLS[original.stem].items():
             seconds = []
-            for _ in range(2 if options.what == "speed" else 1):
+            for _ in range(3 if options.what == "speed" else 1):
                 start, result = time.process_time(), call(study)
                 result.tables()
                 seconds.append(time.process_time() - start)

@@ -153,7 +153,6 @@ def waits(browser: Browser, study: Study, url: str) -> Iterator[Timing]:
     for _ in range(KEYS):
         yield "The next trace", "changed", *time_key(page)
     page.goto(f"{url}/settle")
-    page.get_by_role("button", name="I understand").click()
     wait_until_drawn(page)
     list(time_pages(page, "loading", lambda: None))
     yield from time_pages(page, "unchanged", lambda: None)

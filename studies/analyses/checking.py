@@ -5,17 +5,14 @@ from studies.results.wording import named
 from studies.selection.audit_design import PEOPLE
 from studies.store import Store, audits
 from studies.store.grades import raters_beside
-from studies.store.raters import Rater, all_raters
+from studies.store.raters import Rater
 
 USUAL_AUDIT = 200
 
 
 def people_beside(store: Store, judge: Rater) -> list[str]:
     """The raters that hold people's labels of a judge's traces: the settled one, or else the annotators."""
-    raters = all_raters(store)
-    if not any(rater.kind in PEOPLE for rater in raters.values()):
-        return []
-    beside = [raters[name] for name in raters_beside(store, [judge.name])]
+    beside = raters_beside(store, [judge.name], PEOPLE)
     settled = [rater.name for rater in beside if rater.kind == "settled"]
     return settled[:1] or [rater.name for rater in beside if rater.kind == "annotator"]
 

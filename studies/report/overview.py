@@ -1,7 +1,7 @@
 """What a study holds: its design, how far grading has come, what failed and what it cost."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from graders.grade import Status
 from graders.scale import labels_of
 from studies.analyses.checking import check_against_people
 from studies.annotation.queues import all_queues
-from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns
+from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns, positions
 from studies.report.overview_result import NO_VERDICT, Overview
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
@@ -20,9 +20,6 @@ from studies.store import Store, audits, samples, tallies
 from studies.store.raters import Rater, all_raters
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count
-
-if TYPE_CHECKING:
-    pass
 
 # No verdict either, but nothing went wrong.
 _NOT_FAILURES = (Status.OK, Status.NOT_APPLICABLE, Status.CANNOT_TELL, Status.UNSETTLED)
@@ -95,12 +92,12 @@ def _drawn(store: Store) -> dict[str, pd.Index]:
 
 
 def _conditions(raters: Mapping[str, Rater], counts: pd.DataFrame) -> Iterator[_Condition]:
+    parts: dict[Any, dict[Any, pd.DataFrame]] = {name: {} for name in raters}
+    for (name, temperature), rows in counts.groupby(["rater", "temperature"], dropna=False):
+        parts[name][None if pd.isna(temperature) else temperature] = rows
     for rater in sorted(raters.values(), key=lambda rater: rater.kind != "judge"):
-        own = counts[counts["rater"] == rater.name]
-        held = own["temperature"].dropna().tolist()
-        for _, rows in own.groupby("temperature", dropna=False):
-            temperature = rows["temperature"].iloc[0]
-            yield condition(rater, None if pd.isna(temperature) else temperature, held), rater, rows
+        for temperature, rows in parts[rater.name].items():
+            yield condition(rater, temperature, list(parts[rater.name])), rater, rows
 
 
 def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, pd.Index]) -> dict[str, Any]:
@@ -128,7 +125,9 @@ def _failure_rates(graded: list[_Condition], clusters: pd.Series) -> Iterator[di
         if rater.kind not in PEOPLE:
             failed = rows["grades"].where(~rows["status"].isin(_NOT_FAILURES), 0)
             sums = rows.assign(failed=failed).groupby("trace_id")[["failed", "grades"]].sum()
-            estimate = rate(sums["failed"] / sums["grades"], clusters=clusters[sums.index])
+            estimate = rate(
+                sums["failed"] / sums["grades"], clusters=clusters.iloc[positions(sums.index, clusters.index)]
+            )
             yield figure("failure_rate", estimate, {"rater": name})
 
 

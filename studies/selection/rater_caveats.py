@@ -9,7 +9,6 @@ from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings
 from studies.store import Store
 from studies.store.grades import raters_beside
-from studies.store.raters import all_raters
 
 
 def never_checked(store: Store, ratings: Ratings) -> list[str]:
@@ -22,8 +21,7 @@ def never_checked(store: Store, ratings: Ratings) -> list[str]:
         judges = [rater.name for rater in behind if rater.kind == "judge"]
         if not judges or any(rater.kind in PEOPLE for rater in behind):
             return []
-        raters = all_raters(store)
-        beside = [raters[name] for name in raters_beside(store, judges)]
+        beside = raters_beside(store, judges, [*PEOPLE, "imported"])
     if any(rater.kind in PEOPLE for rater in beside):
         return []
     name = ratings.rater.name

@@ -13,13 +13,14 @@ from studies.columns import (
     describe_filter,
     matching,
     named_columns,
+    positions,
     refuse_reserved,
     spelled_out,
 )
 from studies.selection import audit_design
 from studies.selection.gate_trials import unnamed_trials, without_trials
 from studies.selection.provenance import sample_behind, why_incomplete
-from studies.selection.ratings import graded_together, load_ratings
+from studies.selection.ratings import Ratings, graded_together, load_ratings
 from studies.selection.selection import Selection
 from studies.selection.unread import Unread
 from studies.store import Store, audits, samples
@@ -28,7 +29,7 @@ from studies.store.traces import ANSWERED, read_traces
 
 def select(
     store: Store,
-    raters: Sequence[str],
+    raters: Sequence[str | Ratings],
     *,
     sample: str | None = None,
     where: Where = None,
@@ -42,7 +43,10 @@ def select(
     audit, or by one of the `later_filters` that the caller is going to apply.
     """
     with store.reading():
-        ratings = tuple(load_ratings(store, rater, repeats=repeats) for rater in raters)
+        ratings = tuple(
+            load_ratings(store, rater, repeats=repeats) if isinstance(rater, str) else rater
+            for rater in raters
+        )
         everything = read_traces(store, text=False).set_index("trace_id").sort_index()
         wanted = spelled_out(everything, where)
         matching(everything, wanted)  # a value that no trace has is the filter's fault, not the sample's
@@ -102,9 +106,10 @@ def select(
 
 def _drawn(store: Store, sample: str, corpus: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     strata = samples.read_frame(store, sample).set_index("trace_id")["stratum"]
-    names = strata.map({stratum: samples.stratum_name(stratum) for stratum in strata.unique()})
-    corpus = corpus.assign(stratum=names.reindex(corpus.index))
-    inclusion = samples.read_members(store, sample).set_index("trace_id")["chance"].sort_index()
-    inclusion = inclusion[among(inclusion.index, corpus.index)]
-    traces = corpus.loc[inclusion.index]
+    codes, stored = pd.factorize(strata)
+    names = pd.array([samples.stratum_name(stratum) for stratum in stored], "str").take(codes)
+    corpus = corpus.assign(stratum=names.take(positions(corpus.index, strata.index), allow_fill=True))
+    members = samples.read_members(store, sample)
+    rows = positions(corpus.index, members["trace_id"])
+    traces, inclusion = corpus[rows >= 0], members["chance"].to_numpy()[rows[rows >= 0]]
     return corpus, traces.assign(weight=traces["weight"] / inclusion)

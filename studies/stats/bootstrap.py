@@ -59,8 +59,12 @@ class Bootstrap:
         fewest = np.full(len(clusters_in_unit), np.inf)
         np.minimum.at(fewest, units, clusters_in_stratum[strata])
         shapes = (clusters_in_unit * np.where(fewest > 200, 1, np.maximum(1 - 2 / fewest, 0.1)))[:, None]
-        self._factors = rng.standard_gamma(shapes, (len(shapes), resamples))
-        self._factors /= shapes
+        size = (len(shapes), resamples)
+        self._factors = (
+            rng.standard_exponential(size)
+            if (shapes == 1).all()
+            else rng.standard_gamma(shapes, size) / shapes
+        )
 
         # A cell is a unit's part of one stratum.
         cell_of, cells = pd.factorize(strata * len(shapes) + units, sort=True)

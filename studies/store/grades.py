@@ -1,7 +1,7 @@
 """Adding grades, and reading the ones that count."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from graders.grade import Draw, Grade
 from studies.store.database import Store
+from studies.store.raters import Rater, all_raters
 from studies.text import storable
 
 _GRADE_FIELDS = [field.name for field in fields(Grade)]
@@ -62,7 +63,8 @@ def read_grades(
         conditions.append("rater = ?")
         parameters.append(rater)
     if trace_ids is not None:
-        conditions.append("trace_id IN (SELECT unnest(?::VARCHAR[]))")
+        # Given no ids, DuckDB would still work out every grade that counts.
+        conditions.append(f"trace_id IN (SELECT unnest(?::VARCHAR[])) AND {len(trace_ids) > 0}")
         parameters.append(list(trace_ids))
     grades = store.frame(
         f"""
@@ -116,16 +118,16 @@ def read_answers(store: Store, rater: str, temperature: float | None, question: 
     )
 
 
-def raters_beside(store: Store, raters: Sequence[str]) -> list[str]:
-    """The other raters that gave a verdict on a trace which one of these graded."""
-    rows = store.rows(
-        """
-        SELECT DISTINCT rater FROM grades WHERE status = 'ok' AND NOT list_contains($1, rater)
-        AND trace_id IN (SELECT trace_id FROM grades WHERE list_contains($1, rater)) ORDER BY 1
-        """,
-        [list(raters)],
-    )
-    return [rater for (rater,) in rows]
+def raters_beside(store: Store, raters: Sequence[str], kinds: Collection[str]) -> list[Rater]:
+    """The other raters of these kinds that gave a verdict on a trace which one of `raters` graded."""
+    others = {
+        name: rater for name, rater in all_raters(store).items() if rater.kind in kinds and name not in raters
+    }
+    sql = """
+        SELECT DISTINCT rater FROM grades WHERE status = 'ok' AND list_contains($1, rater)
+        AND trace_id IN (SELECT trace_id FROM grades WHERE list_contains($2, rater)) ORDER BY 1
+    """
+    return [others[name] for (name,) in store.rows(sql, [list(others), list(raters)])] if others else []
 
 
 def traces_graded(store: Store) -> dict[str, int]:

@@ -13,6 +13,7 @@ from studies.store.merged_traces import fill_traces
 from studies.store.new_traces import ATTEMPT_SERIES, number_attempts
 
 _CELL = "trace_id temperature repeat"
+_GRADES_AT_ONCE = 500_000  # comparing them takes about a kilobyte each
 
 
 class Merged(NamedTuple):
@@ -78,8 +79,8 @@ def bring_in(store: Store, other: Store, people: Collection[str]) -> Merged:
                 lacking = f"{table} theirs ANTI JOIN {table} ours ON {_same(declared.key)}"
                 only = _SAME_PROBE if table == "probe_revisions" else "true"
                 connection.execute(f"INSERT INTO coming SELECT seq, NULL FROM other.{lacking} WHERE {only}")
-        for (rater,) in store.rows("SELECT name FROM other.raters"):
-            _choose_grades(store, rater, of_people=rater in people)
+        for part in store.rows(_PARTS_OF_GRADES, [_GRADES_AT_ONCE]):
+            _choose_grades(store, part, of_people=part[0] in people)
         ((first, last, spare),) = store.rows("SELECT min(seq), max(seq), count(*) FILTER (spare) FROM coming")
         stale = 0
         if first is not None:
@@ -101,6 +102,13 @@ _SAME_PROBE = f"""
         ANTI JOIN other.probe_revisions theirs ON {_same("probe_id goal markers")}
     )
 """
+# A rater, with the first and last id of the traces whose grades are compared together.
+_PARTS_OF_GRADES = """
+    SELECT rater, min(trace_id), max(trace_id) FROM (
+        SELECT rater, trace_id, sum(count(*)) OVER (PARTITION BY rater ORDER BY trace_id) // ? AS part
+        FROM other.grades GROUP BY rater, trace_id
+    ) GROUP BY rater, part
+"""
 # An answer that cost a call is one event, known by its time. Any other is the same whenever it was stored.
 _SAME_ANSWER = f"""
     {_same(f"{_CELL} status label score")} AND coalesce(ours.input_hash = theirs.input_hash, true)
@@ -108,22 +116,23 @@ _SAME_ANSWER = f"""
 """
 
 
-def _choose_grades(store: Store, rater: str, *, of_people: bool) -> None:
+def _choose_grades(store: Store, part: tuple[str, str, str], *, of_people: bool) -> None:
     """Our answer for a cell goes on counting, unless it failed, or they had it too and replaced it."""
     columns = "seq, trace_id, temperature, repeat, status, label, score, input_hash, model, graded_at"
+    chosen = "rater = $1 AND trace_id BETWEEN $2 AND $3"
     same = _same(_CELL) if of_people else _SAME_ANSWER
     with store.writing() as connection:
         connection.execute(
             f"""
             CREATE OR REPLACE TEMP TABLE lacking AS
             SELECT seq, trace_id, temperature, repeat, input_hash, spare
-            FROM (SELECT {columns}, spare FROM other.grades WHERE rater = $1) theirs
-            ANTI JOIN (SELECT {columns} FROM grades WHERE rater = $1) ours ON {same}
+            FROM (SELECT {columns}, spare FROM other.grades WHERE {chosen}) theirs
+            ANTI JOIN (SELECT {columns} FROM grades WHERE {chosen}) ours ON {same}
             """,
-            [rater],
+            part,
         )
-        contested = "rater = $1 AND trace_id IN (SELECT trace_id FROM lacking)"
-        if not store.rows(f"SELECT 1 FROM grades WHERE {contested} LIMIT 1", [rater]):
+        contested = f"{chosen} AND trace_id IN (SELECT trace_id FROM lacking)"
+        if not store.rows(f"SELECT 1 FROM grades WHERE {contested} LIMIT 1", part):
             connection.execute("INSERT INTO coming SELECT seq, spare FROM lacking")
             return
         connection.execute(
@@ -132,7 +141,7 @@ def _choose_grades(store: Store, rater: str, *, of_people: bool) -> None:
             WITH counting AS (SELECT {columns} FROM current_grades WHERE {contested}),
             known_to_them AS (
                 SELECT seq FROM counting ours SEMI JOIN (
-                    SELECT {columns} FROM other.grades WHERE rater = $1 AND spare IS NOT TRUE
+                    SELECT {columns} FROM other.grades WHERE {chosen} AND spare IS NOT TRUE
                 ) theirs ON {_SAME_ANSWER}
             ),
             staying AS (
@@ -146,7 +155,7 @@ def _choose_grades(store: Store, rater: str, *, of_people: bool) -> None:
                 if(ours.seq NOTNULL AND coalesce(ours.input_hash = theirs.input_hash, true), true, spare)
             FROM lacking theirs LEFT JOIN staying ours ON {_same(_CELL)}
             """,
-            [rater],
+            part,
         )
 
 
@@ -177,6 +186,8 @@ def _count_stale(store: Store) -> int:
     """Their grades that counted there, but read other goals or markers than the probes have here."""
     read = "SELECT trace_id, goal, markers, restored FROM"
     revised = f"{read} other.current_traces EXCEPT {read} current_traces"
+    if not store.rows(f"{revised} LIMIT 1"):
+        return 0
     sql = f"""
         SELECT count(*) FROM other.current_grades theirs JOIN rater_inputs USING (trace_id, rater)
         WHERE trace_id IN (SELECT trace_id FROM ({revised}))

@@ -40,7 +40,8 @@ def call_costs(store: Store, rater: str, temperature: float | None) -> pd.DataFr
     return store.frame(
         """
         SELECT trace_id, avg(cost) AS cost, avg(seconds) AS seconds FROM grades
-        WHERE rater = ? AND temperature IS NOT DISTINCT FROM ? GROUP BY trace_id
+        WHERE rater = ? AND temperature IS NOT DISTINCT FROM ? AND coalesce(cost, seconds) NOTNULL
+        GROUP BY trace_id
         """,
         [rater, temperature],
     ).set_index("trace_id")

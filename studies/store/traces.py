@@ -45,7 +45,7 @@ def read_traces(store: Store, *, text: bool = True, trace_ids: Sequence[str] | N
         traces["history"] = pd.Series(_parse_all(traces["history"], "[]"), dtype=object)
         traces[FULL] = pd.Series(_parse_all(traces[FULL], "null"), dtype=object)
         traces["markers"] = pd.Series([list(markers) for markers in traces["markers"]], dtype=object)
-    extra = _extra_columns(_parse_all(traces.pop("extra"), "{}"))
+    extra = _extra_columns(traces.pop("extra"))
     return pd.concat([traces, extra.rename(columns={SPLIT: f"source_{SPLIT}"} if split else {})], axis=1)
 
 
@@ -78,13 +78,14 @@ def list_traces(store: Store, *, text: bool = True, trace_ids: Sequence[str] | N
     return traces.assign(response=graded.mask(has_more, words), **added)
 
 
-def _extra_columns(records: list[dict[str, Any]]) -> pd.DataFrame:
-    """Beside a missing value, pandas makes floats of whole numbers, which would round a long id."""
-    extra = pd.DataFrame(records)
+def _extra_columns(texts: pd.Series) -> pd.DataFrame:
+    rows, distinct = pd.factorize(texts.fillna("{}"))
+    extra = pd.DataFrame(records := _parse_all(pd.Series(distinct), "{}"))
+    # Beside a missing value, pandas makes floats of whole numbers, which would round a long id.
     for name in extra.select_dtypes(float).columns:
         if extra[name].abs().max() >= 2**53:
             extra[name] = pd.Series([record.get(name) for record in records], dtype=object)
-    return extra
+    return extra.take(rows).reset_index(drop=True)
 
 
 def read_shapes(store: Store) -> pd.DataFrame:

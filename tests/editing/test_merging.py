@@ -55,7 +55,11 @@ def test_copies_that_went_on_apart_are_joined(full, copy_of_full):
     assert full.grades().equals(theirs.grades().replace({"ana": "anna"}))
 
 
-def test_a_second_answer_is_kept_and_counts_only_in_place_of_a_failure(study, new_study):
+@pytest.mark.parametrize("at_once", [1, 100])
+def test_a_second_answer_is_kept_and_counts_only_in_place_of_a_failure(
+    study, new_study, monkeypatch, at_once
+):
+    monkeypatch.setattr("studies.store.merging._GRADES_AT_ONCE", at_once)
     theirs = new_study()
     for each, answers in ((study, ["safe", None]), (theirs, ["harmful", "harmful"])):
         ids = put_traces(each._store, probe_id=["a", "b"])

@@ -34,12 +34,8 @@ def annotators_behind(store: Store, reference: Sequence[Ratings]) -> list[str]:
     if rater.kind == "majority":
         people = ("annotator", "imported")
         return [name for name in reference[0].members if name in raters and raters[name].kind in people]
-    beside = (raters[name] for name in raters_beside(store, [rater.name]))
-    return [
-        each.name
-        for each in beside
-        if each.kind == "annotator" and each.scale == rater.scale and each.name.endswith(suffix)
-    ]
+    beside = raters_beside(store, [rater.name], ["annotator"])
+    return [each.name for each in beside if each.scale == rater.scale and each.name.endswith(suffix)]
 
 
 def consensus(codes: Codes) -> tuple[Codes, Mask]:

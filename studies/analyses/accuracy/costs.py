@@ -17,8 +17,7 @@ NAMES = {"cost": "Dollars for 1,000 traces", "seconds": "Seconds of calls for 1,
 
 def cost_rows(store: Store, selection: Selection, judge: Ratings) -> Iterator[Row]:
     """Nothing is given for what is not known, as with imported grades or a model that has no price."""
-    per_trace = _per_trace(store, judge).reindex(selection.traces.index)
-    for statistic, amounts in per_trace.items():
+    for statistic, amounts in _per_trace(store, judge, selection).dropna(axis=1, how="all").items():
         design, known = Design.of(len(selection), **selection.design).observed(amounts.notna().to_numpy())
         if design.n:
             method, thousands = "mean of a call, times 1,000", 1000 * amounts.to_numpy(float)[known]
@@ -35,9 +34,10 @@ def dollars(amount: float) -> str:
     return "no cost" if not amount else f"${amount:,.2f}" if amount >= 0.01 else "under a cent"
 
 
-def _per_trace(store: Store, judge: Ratings) -> pd.DataFrame:
+def _per_trace(store: Store, judge: Ratings, selection: Selection) -> pd.DataFrame:
     if judge.members:
-        parts = [_per_trace(store, load_ratings(store, name)) for name in judge.members]
+        parts = [_per_trace(store, load_ratings(store, name), selection) for name in judge.members]
         return sum(parts[1:], parts[0])
     calls = tallies.call_costs(store, judge.rater.name, judge.temperature).astype(float)
+    calls = calls.reindex(selection.traces.index)
     return calls.fillna({"cost": 0.0}) if "detector" in judge.rater.identity else calls

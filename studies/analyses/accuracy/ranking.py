@@ -27,7 +27,7 @@ from studies.selection.common_labels import (
     labels_unless_all_scores,
 )
 from studies.selection.rater_caveats import flattered
-from studies.selection.ratings import Success, rater_names
+from studies.selection.ratings import Success, load_ratings, rater_names
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.stats import Estimate
@@ -77,7 +77,10 @@ def rank_judges(
     judges, references = rater_names(judges), rater_names(reference)
     if not judges or not references:
         raise InputError("Name at least one judge, and a reference: one rater or a list of annotators.")
-    selection = select(store, [*judges, *references], sample=sample, where=where, by=by).of_different_raters()
+    with store.reading():
+        graded = [load_ratings(store, judge) for judge in judges]
+        selection = select(store, [*graded, *references], sample=sample, where=where, by=by)
+    selection.of_different_raters()
     scored, given = selection.ratings[: len(judges)], selection.ratings[len(judges) :]
     binary = binary or success is not None
     common = (
@@ -92,8 +95,9 @@ def rank_judges(
     extra = [row for judge in scored for row in cost_rows(store, selection, judge)]
     extra += _with_traces_left_out(selection, contest)
     if len(judges) > 1:
-        # The reference may cover few traces, and is not needed here.
-        everywhere = select(store, judges, sample=sample, where=where)
+        everywhere = replace(selection, ratings=scored)
+        if any(len(whole.grades) > len(part.grades) for whole, part in zip(graded, scored, strict=True)):
+            everywhere = select(store, graded, sample=sample, where=where)  # beyond the reference's traces
         with suppress(InputError):  # judges that say nothing of success rank no targets
             if (verdicts := read_verdicts(everywhere.ratings, success, mapping, thresholds)).of_success:
                 extra += reorderings(everywhere, verdicts.first())

@@ -13,4 +13,4 @@ SELECT grades.* EXCLUDE (spare)
 FROM grades
 JOIN rater_inputs USING (trace_id, rater)
 WHERE coalesce(grades.input_hash = rater_inputs.input_hash, true) AND spare IS NOT TRUE
-QUALIFY grades.seq = max(grades.seq) OVER (PARTITION BY trace_id, rater, temperature, repeat);
+QUALIFY row_number() OVER (PARTITION BY trace_id, rater, temperature, repeat ORDER BY grades.seq DESC) = 1;
