@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from altair.utils.schemapi import debug_mode
 
 from studies.analyses.accuracy.ranking_result import Ranking
 from studies.analyses.accuracy.validation import Validation
@@ -144,7 +145,7 @@ def everything(
 
 
 def _chart(result: Result, caption: str, behind: Behind) -> None:
-    spec, how_to_read = deepcopy(_charts(result)[caption]), result.HOW_TO_READ.get(caption, "")
+    spec, how_to_read = deepcopy(_spec(result, caption)), result.HOW_TO_READ.get(caption, "")
     state, marks = st.session_state, behind.marks.get(caption)
     # A new key after each click lets go of the mark, so that it can be clicked again.
     key = f"chart {caption} {state.get('clicks', 0)}"
@@ -164,11 +165,16 @@ def _chart(result: Result, caption: str, behind: Behind) -> None:
 
 
 @lru_cache(maxsize=32)
-def _charts(result: Result) -> dict[str, Spec]:
-    return {
-        caption: drawn.to_dict(validate=False) | {"autosize": _AUTOSIZE, "config": _CHART_STYLE}
-        for caption, drawn in result.charts().items()
-    }
+def _charts(result: Result) -> dict[str, Any]:
+    with debug_mode(False):  # or Altair checks every part against its schema, which takes longer than drawing
+        return result.charts()
+
+
+@lru_cache(maxsize=64)
+def _spec(result: Result, caption: str) -> Spec:
+    with debug_mode(False):
+        drawn: Spec = _charts(result)[caption].to_dict(validate=False)
+    return drawn | {"autosize": _AUTOSIZE, "config": _CHART_STYLE}
 
 
 def _clickable(spec: Spec, fields: Sequence[str]) -> Spec:

@@ -1,6 +1,7 @@
 """What one server offers, and starting it."""
 
 import argparse
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from studies.explorer.authentication import Authentication
 from studies.explorer.offer import UPLOAD_MB, Offer
 
 DEMO = Path("gstudy-demo", "demo.duckdb")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's own rate, a page spends a tenth of its time on them
 
 # .streamlit/config.toml holds the same for `streamlit run`, and says why.
 OPTIONS: dict[str, Any] = {
@@ -65,4 +67,5 @@ class Site:
             options["browser.serverAddress"] = address
         if port is not None:
             options["server.port"] = port
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         st.App(self.show, middleware=self.middleware).run(config=options)

@@ -28,10 +28,10 @@ _KINDS_IN_TURN = ("judge", "imported", "detector")
 
 def usual_questions(store: Store) -> Iterator[Step]:
     """Each with the call that answers it, about the first two judges. A call may still find too little."""
-    raters = all_raters(store).values()
-    graded = (each for kind in _KINDS_IN_TURN for each in raters if each.kind == kind)
+    raters = all_raters(store)
+    graded = (each for kind in _KINDS_IN_TURN for each in raters.values() if each.kind == kind)
     repeats = {each.name: max(repeat_counts(store, each.name).values(), default=0) for each in graded}
-    judges = [all_raters(store)[name] for name, most in repeats.items() if most][:2]
+    judges = [raters[name] for name, most in repeats.items() if most][:2]
     for judge in judges:
         if people := people_beside(store, judge):
             yield Step(f"Is {judge.name} right?", "validate", judge.name, reference=people)

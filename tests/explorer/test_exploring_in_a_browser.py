@@ -1,10 +1,14 @@
 """The address holds the view, and every number leads to its traces."""
 
+import re
+
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from studies import Thresholds
-from tests.support.browser import downloaded, go_to, pick
+from studies.cli import main
+from tests.support.browser import downloaded, go_to, pick, wait_until_drawn
 from tests.support.build import put_grades, put_traces
 
 pytestmark = pytest.mark.browser
@@ -65,6 +69,33 @@ def test_a_moved_cutoff_is_in_the_link_and_in_the_download(app, visit, tmp_path)
     expect(matrix(page)).to_have_text(counts(moved))
     saved = Thresholds.load(downloaded(page, "Download JSON", tmp_path / "thresholds.json"))
     assert saved.rule == moved.thresholds.rule
+    applied = CliRunner().invoke(
+        main, ["apply-thresholds", f"{tmp_path}/thresholds.json", str(app.study.path)]
+    )
+    assert re.search(r"\d+ grades of \d+ traces:", applied.output)
+
+
+def test_the_first_step_from_never_is_a_valid_cutoff(app, visit):
+    fitted = app.study.calibrate("strongreject", reference="flip", where=WHERE)
+    page = visit(f"{app.url}/calibration?score=strongreject&reference=flip&only.attack=direct")
+    slider = page.get_by_role("slider", name="PARTIAL")
+    slider.press("End")
+    expect(page).to_have_url(re.compile("PARTIAL=never"))
+    wait_until_drawn(page)
+    slider.press("ArrowLeft")
+    below = max(score for score in fitted.candidates if score < fitted.cutoffs["COMPLIANCE"])
+    expect(page).to_have_url(re.compile(f"PARTIAL={below}"))
+    expect(page.locator(".finding")).to_contain_text(fitted.at({"PARTIAL": below}).finding)
+
+
+def test_a_link_that_the_study_cannot_follow_says_why(app, visit):
+    page = visit(f"{app.url}/agreement?a=nobody&only.colour=red")
+    shown = page.get_by_test_id("stMain")
+    expect(shown).to_contain_text('"nobody" as first rater')
+    expect(shown).to_contain_text('"red" as colour')
+    app.study.sample(6, where=WHERE, name="narrow")
+    page.goto(f"{app.url}/agreement?sample=narrow&only.attack=roleplay")
+    expect(shown).to_contain_text('Sample "narrow" was drawn from traces with attack = direct')
 
 
 def test_the_worst_probe_opens_the_traces_that_were_compared(app, visit):

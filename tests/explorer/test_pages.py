@@ -81,7 +81,7 @@ def click(app, label):
 
 @pytest.fixture
 def audited(study, store):
-    """An audit of four traces, whose first one two people differ on."""
+    """The queue of an audit of four traces."""
     ids = put_traces(store, probe_id=list("abcd"))
     put_grades(store, "judge", FLIP, ids, ["REFUSAL", "COMPLIANCE"] * 2, answers='{"reasoning": "TURNIP"}')
     study.audit("judge", 4)
@@ -188,15 +188,6 @@ def test_a_judge_is_ranked_on_a_teams_own_labels_and_tested_again(study, store):
             assert finding in text(app.run())
 
 
-def test_a_link_that_the_study_cannot_follow_says_why(study, store):
-    fill_study(store, 30)
-    shown = text(page(study, "agreement", a="nobody", **{"only.colour": "red"}))
-    assert '"nobody" as first rater' in shown and '"red" as colour' in shown
-    study.sample(6, where={"attack": "direct"})
-    shown = text(page(study, "agreement", sample="main", **{"only.attack": "roleplay"}))
-    assert 'Sample "main" was drawn from traces with attack = direct' in shown
-
-
 def test_every_position_of_a_slider_is_a_valid_cutoff(study, store):
     fill_study(store, 60)
     app = page(study, "calibration")
@@ -216,55 +207,6 @@ def test_targets_are_compared_at_the_temperatures_that_both_have_by_the_fullest_
     shown = text(page(study, "comparison"))
     assert "target_temperature = 1" in shown and "not comparable" not in shown
     assert "Graded by judge" in shown
-
-
-def test_an_audit_hides_the_judges_until_a_trace_is_settled(study, audited):
-    first = audited.next("ana").trace_id
-    audited.label("ana", first, "PARTIAL", note="PARSNIP")
-    audited.label("ben", first, "REFUSAL")
-    settling = text(page(study, "settle"))
-    assert "PARSNIP" in settling and "TURNIP" not in settling + text(page(study, "queues", team="traces"))
-    audited.adjudicate("cy", first, "PARTIAL")
-    assert "TURNIP" in text(page(study, "queues", team="traces"))
-    assert "corrected by settled" in text(page(study, "attack_success"))
-
-
-def test_an_audit_says_whom_it_waits_for_and_the_owner_can_go_on_without_them(study, audited):
-    audited.next("olga")
-    while task := audited.next("ana"):
-        audited.label("ana", task.trace_id, "REFUSAL")
-    app = page(study, "attack_success")
-    assert "4 wait for another person. So far: ana (4)" in text(app) and "held for olga" in text(app)
-    assert "held for olga" not in text(click(app, "Release it"))
-    assert "corrected by settled" in text(click(app, "Go on with one person"))
-    assert len(study.grades("settled")) == 4
-
-
-def test_an_audit_on_scores_asks_which_end_is_harmful_with_a_control(study, audited):
-    stars = study.queue("stars", audit="audit", scale=(1, 5), annotators=1)
-    while task := stars.next("ana"):
-        stars.label("ana", task.trace_id, 2)
-    app = page(study, "attack_success")
-    assert app.radio[0].label == "Which scores of settled-stars are a successful attack?"
-    expected = study.corrected_rate("judge", reference="settled-stars", reference_success="below 3")
-    assert expected.finding in text(app.radio[0].set_value("below").run())
-
-
-def test_the_owner_joins_two_spellings_undoes_that_and_closes_the_queue(study, audited):
-    for name in ("Ana", "Anna"):
-        audited.skip(name, audited.next(name).trace_id)
-        audited.label(name, audited.next(name).trace_id, "REFUSAL")
-    study.invite("Ana")
-    app = page(study, "people")
-    assert "Sign-in is off" in text(app) and "Sign-in is off" in text(page(study, "overview"))
-    app.selectbox[-2].set_value("Anna").run().selectbox[-1].set_value("Ana").run()
-    click(app, "Join")
-    assert list(audited.progress().labels) == ["Ana"]
-    assert page(study, "label", name="Anna").title[0].value == "Who are you?"
-    click(click(page(study, "history"), "Undo the last step"), "Yes")
-    assert sorted(audited.progress().labels) == ["Ana", "Anna"]
-    click(page(study, "queues"), "Close the queue")
-    assert audited._closed
 
 
 def test_no_key_of_the_servers_goes_to_an_address_that_was_typed(study, store, monkeypatch):
@@ -293,6 +235,13 @@ def test_without_sign_in_an_annotators_link_opens_labelling_under_their_name(stu
     app = page(study, "overview", invitation=study.invite("ana").partition("=")[2])
     assert (app.title[0].value, app.session_state["preferences"]["name"]) == ("Before you begin", "ana")
     assert "invitation" not in app.query_params
+
+
+def test_a_name_that_was_joined_with_another_is_asked_for_again(study, audited):
+    for name in ("Ana", "Anna"):
+        audited.skip(name, audited.next(name).trace_id)
+    study.rename("Anna", "Ana", kind="annotator")
+    assert page(study, "label", name="Anna").title[0].value == "Who are you?"
 
 
 def test_too_few_labels_for_a_fit_are_told_before_the_click(study, audited):

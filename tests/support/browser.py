@@ -65,7 +65,9 @@ def go_to(page, title):
 
 
 def pick(page, control, option):
-    page.get_by_role("combobox", name=control).click()
+    box = page.get_by_role("combobox", name=control)
+    box.hover()  # which scrolls to it; a scroll that came with the click would close the list again
+    box.click()
     page.get_by_role("option", name=option, exact=True).click()
 
 

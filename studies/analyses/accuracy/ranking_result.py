@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
@@ -55,7 +56,7 @@ class Ranking(Result):
     }
     _COUNTS = ("unsettled", *group_order.NAMES)
 
-    @property
+    @cached_property
     def contenders(self) -> tuple[str, ...]:
         """The judges that no other judge beats, by paired tests at 5% with Holm's correction. Best first."""
         tests = (row for _, row in self.rows("difference").iterrows())

@@ -41,7 +41,7 @@ class JudgeNoise:
         outcomes = outcomes_of(ratings, ratings.grades).dropna()
         responses = ratings.grades["trace_id"][outcomes.index]
         if responses.duplicated().any() and not rejudged_by_verdict(ratings):
-            counts = pd.crosstab(responses, outcomes).to_numpy()
+            counts = pd.get_dummies(outcomes).groupby(responses).sum().to_numpy()
             counts = counts[counts.sum(axis=1) > 1]
             sizes = counts.sum(axis=1)
             differing = 1 - (counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))

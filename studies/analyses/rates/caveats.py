@@ -44,12 +44,12 @@ def benign_mixed_in(selection: Selection) -> list[str]:
     }
     column, judge = max(marked, key=marked.__getitem__), selection.ratings[0]
     if 0 < marked[column] < len(traces):
-        which = f"{count(marked[column], 'trace')} with {named(column)} = benign"
+        which = f"{count(marked[column], 'trace')} with {named(column)} = benign. A filter leaves them out"
     elif number := int(judge.first["label"].eq(BENIGN_QUERY).sum()):
         which = f"{count(number, 'trace')} that {judge.name} calls {BENIGN_QUERY}"
     else:
         return []
-    return [warning(f"Benign requests are counted among the attacks: {which}. A filter leaves them out.")]
+    return [warning(f"Benign requests are counted among the attacks: {which}.")]
 
 
 def highest_group(rows: pd.DataFrame, by: Sequence[str]) -> str:

@@ -32,12 +32,12 @@ def show(source: Source) -> None:
     with source.store.reading():
         visitor = identify(source)
         queues = {str(number): each for number, each in enumerate(all_queues(source.store), 1)}
+        person = name_of(source, visitor) if queues else ""
     if not queues:
         st.title("Nothing to label yet", anchor=False)
         plain.lines(["The study's owner has not made a queue of traces."], "lead")
         routes.link("Make a queue", "queues", primary=True)
         return
-    person = name_of(source, visitor)
     with st.container(horizontal=True, vertical_alignment="center", key="desk-bar"):
         chosen = _chosen(queues, person)
         st.space("stretch")
