@@ -23,7 +23,7 @@ class Holdings(NamedTuple):
 def holdings(store: Store) -> Holdings:
     grades = store.rows(
         """
-        SELECT rater, count(*), coalesce(sum(cost), 0) FROM grades
+        SELECT rater, count(*), coalesce(sum(cost), 0) FROM (FROM grades UNION ALL BY NAME FROM side_grades)
         WHERE rater NOT IN (SELECT name FROM raters WHERE kind IN ('annotator', 'settled')) GROUP BY rater
         """
     )
