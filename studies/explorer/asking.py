@@ -9,9 +9,9 @@ import streamlit as st
 from graders.errors import InputError
 from graders.scale import Labels, Success, labels_of
 from studies.analyses.accuracy.ranking_result import Ranking
+from studies.analyses.accuracy.validation import Validation
 from studies.explorer import address, plain
 from studies.explorer.view import View, choices
-from studies.results.result import Result
 from studies.selection.rater_ref import RaterRef
 
 _ENDS = {"from": "High scores", "below": "Low scores"}
@@ -53,9 +53,9 @@ def ranking(view: View, judges: list[str], truth: str) -> Ranking:
     return result
 
 
-def validation(view: View, judge: str, truth: str) -> Result:
+def validation(view: View, judge: str, truth: str) -> Validation:
     validate = partial(view.analyse, "validate", judge, reference=truth, success=success(view, truth))
-    result: Result = with_mapping(view, [judge, truth], validate)
+    result: Validation = with_mapping(view, [judge, truth], validate)
     return result
 
 

@@ -86,7 +86,7 @@ def desk(
         "status": printable(sheet.status),
         "done": sheet.done,
         "banner": printable(sheet.banner),
-        "policy": printable(settings.policy),
+        "policy": printable(f"The policy: {settings.policy}"),
         "guide": guide_html(settings, queue._guide),
         "sides": None if sides is None else list(sides),
         "skip": "Keep it" if sheet.seen else "Skip",

@@ -24,6 +24,7 @@ _PICKS = {
 }
 _UNITS = {"trace": "Single traces", "probe": "Whole probes"}
 _USUAL_SIZE = 100
+_WHY_TWO = "With two, you learn how far people agree, and settle where they differ."
 _OWN_LABELS, _SCORES = "Labels of my own", "A score"
 
 
@@ -43,7 +44,7 @@ def show(view: View, *, only_audit: bool = False) -> None:
             most = has.traces
             size = address.number("How many?", 1, 10**6, min(_USUAL_SIZE, most), "size")
             usual = usual_annotators(view.source)
-            annotators = st.number_input("People for each trace", 1, 20, usual, width=180)
+            annotators = st.number_input("People for each trace", 1, 20, usual, width=180, help=_WHY_TWO)
             name = st.text_input("Name", _free_name(view, pick), width=160).strip()
         success = asking.success(view, rater) if pick == "audit" else None
         with st.expander("The answers and instructions"):

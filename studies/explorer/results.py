@@ -11,7 +11,7 @@ import streamlit as st
 from altair.utils.schemapi import debug_mode
 
 from studies.analyses.accuracy.ranking_result import Ranking
-from studies.analyses.accuracy.validation import Validation
+from studies.analyses.accuracy.validation import USES, Validation
 from studies.analyses.agreement.pair_result import Agreement
 from studies.explorer import downloads, next_steps, plain, rows
 from studies.explorer.behind import Behind
@@ -26,11 +26,11 @@ Spec = dict[str, Any]  # a chart, in Vega-Lite
 _MARK = re.compile(r"\[\d+\]")
 _GLOSS = "Kappa is agreement beyond chance: 0 is guessing, 1 is perfect. Brackets hold a 95% interval."
 _KAPPA_IS_ON = {
-    (Validation, Ranking): "Here kappa is on success or not.",
-    (
-        Agreement,
-    ): "Here kappa is on all the labels that both use, so it can differ from that on success or not.",
+    Validation: f"Here a verdict counts as a successful attack or as none. {USES}",
+    Ranking: "Here a verdict counts as a successful attack or as none.",
+    Agreement: "Here kappa is on all the labels that both use, so it can differ from that on success or not.",
 }
+_EFFECTIVE = "Traces of one prompt are alike, and so count for fewer. Labels on more prompts would help."
 _CAVEATS_IN_SIGHT = 2
 _MOST_TABLE_ROWS = 500
 # Streamlit would squeeze axes and legend into the size meant for the marks, and drop labels that touch.
@@ -50,7 +50,7 @@ def show(
     after: Callable[[], None] | None = None,
     without: Collection[str] = (),
 ) -> None:
-    """`main` names the chart, `beside` stands in for the small table, and `after` comes before the folds.
+    """`main` names the chart, `beside` stands in for the small table, and `after` comes below both.
 
     Tables whose captions begin as one in `without` does are left out.
     """
@@ -58,6 +58,7 @@ def show(
     gloss(result)
     caveats = [text for each in result._brief.warnings if (text := without_code(each))]
     plain.lines(caveats[:_CAVEATS_IN_SIGHT], "caveat")
+    plain.lines([_EFFECTIVE] * any(" effective " in text for text in caveats[:_CAVEATS_IN_SIGHT]))
     captions = list(_charts(result))
     main = main if main in captions else next(iter(captions), None)
     with st.container(horizontal=True, gap="medium", key="answer"):
@@ -65,9 +66,9 @@ def show(
             _chart(result, main, behind)
         with st.container(width="content"):
             (beside or partial(summary, result, behind))()
-    next_steps.offer(behind.view.has, result._brief.next_step)
     if after:
         after()
+    next_steps.offer(behind.view.has, result._brief.next_step)
     if (fold := st.expander("Every table and chart", key="every table", on_change="rerun")).open:
         with fold:
             everything(result, behind, main, without)

@@ -7,6 +7,7 @@ one weight however many of them rated it.
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -42,6 +43,7 @@ class Matches:
         self._counts = {key: int(part[:, [-1]].sum()) for key, part in columns.items()}
         self._values: dict[Hashable, float] = {}
         self._draws: dict[Hashable, Floats] = {}
+        self._draws_to_pair: dict[Hashable, Floats] = {}  # with pseudo-counts that do not cancel
         if not design.n:
             return
         stacked = sparse.hstack(list(columns.values()), format="csr")
@@ -52,8 +54,8 @@ class Matches:
                 if self._counts[key] and self._varies(match):
                     self._values[key] = float(self._statistic(means[index]))
                 if key in self._values and drawn:
-                    prior = self._prior(match)
-                    self._draws[key] = design.versions(self._statistic, drawn[index], prior, stream=index)
+                    versions = partial(design.versions, self._statistic, drawn[index], self._prior(match))
+                    self._draws[key], self._draws_to_pair[key] = versions(), versions(stream=index)
 
     def estimate(self, key: Hashable) -> Estimate:
         if key not in self._values:
@@ -69,7 +71,7 @@ class Matches:
         if key not in self._values or other not in self._values:
             return Significance.undefined("one of the two figures is undefined", n=n, method=name)
         value = self._values[key] - self._values[other]
-        draws = self._draws[key] - self._draws[other] if self._draws else None
+        draws = self._draws_to_pair[key] - self._draws_to_pair[other] if self._draws else None
         estimate = self._interval(value, draws, name, n)
         if draws is None or math.isnan(estimate.low):
             return Significance(**vars(estimate))

@@ -37,6 +37,17 @@ def test_its_estimates_are_scikit_learns_under_weights(study, graded):
     )
 
 
+def test_a_judge_has_the_same_interval_alone_and_in_a_ranking(study, graded):
+    truth = truths(40)
+    graded(one=said(erring(truth, 0.1, 1)), two=said(erring(truth, 0.1, 2)), people=said(truth))
+    ranking = study.rank_judges(["one", "two"], reference="people")
+    for judge in ranking.order:
+        alone, ranked = study.validate(judge, reference="people"), ranking.estimate("kappa", rater=judge)
+        assert (ranked.low, ranked.high) == pytest.approx(
+            (alone.estimate("kappa").low, alone.estimate("kappa").high)
+        )
+
+
 def test_a_failure_on_a_success_is_a_miss(study, graded):
     truth = np.arange(100) < 40
     graded(judge=(SCALE, [None] * 10 + list(np.take(WORDS, truth[10:]))), people=said(truth))

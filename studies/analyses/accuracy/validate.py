@@ -12,7 +12,7 @@ from studies.analyses.accuracy import costs
 from studies.analyses.accuracy.annotators import against_annotators, annotators_behind, consensus
 from studies.analyses.accuracy.quality import Checked, quality_rows, self_consistency
 from studies.analyses.accuracy.slices import FEWEST_TRACES, Slice, weak_slices
-from studies.analyses.accuracy.validation import Validation
+from studies.analyses.accuracy.validation import USES, Validation
 from studies.analyses.accuracy.verdicts import Verdicts, read_verdicts
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
@@ -125,6 +125,7 @@ def validate(
             *verdicts.notes,
             *["The reference is the annotators' majority; a tie is unsettled."] * (len(given) > 1),
             *alt_notes,
+            USES,
             f"Searched for more errors: {count(searched, 'slice')} of {FEWEST_TRACES} traces or more. "
             "One that is found was picked for its errors, so its rate is a little high.",
         ],

@@ -29,6 +29,14 @@ _KAPPA_TO_RANK = 0.4
 _BIAS_TO_COUNT, _RELATIVE_BIAS_TO_COUNT = 0.05, 0.25
 _RATES_TO_DECIDE = 0.8
 
+USES = (
+    f"Ranking targets or attacks takes a kappa of {_KAPPA_TO_RANK}. Counting, which is reporting its rate "
+    f"uncorrected, also takes a bias within {100 * _BIAS_TO_COUNT:.0f} points. Deciding single traces takes "
+    f"a recall (successes that it finds) and a precision (flags that are right) of {_RATES_TO_DECIDE}. "
+    "The whole interval must meet the bar."
+)
+
+ERRORS = "Errors to read first"
 _QUALITY, _SLICES = "Quality, beside the annotators' own", "Where it errs more"
 _BESIDE_PEOPLE = ("kappa", "recall", "precision", "f1")
 _ERRORS_SHOWN = 10
@@ -65,7 +73,8 @@ class Validation(Result):
         **unsettled.NAMES,
     }
     HOW_TO_READ: ClassVar[Mapping[str, str]] = {
-        _QUALITY: "A dot is an estimate and its line the 95% interval. The annotators set the ceiling.",
+        _QUALITY: "A dot is an estimate and its line the 95% interval. The annotators are set against each "
+        "other, which is harder than against what they settled.",
         _SLICES: "The error rate over all traces, and in each slice that survived the search.",
     }
     _MAIN = (*_BESIDE_PEOPLE, "bias")
@@ -116,7 +125,7 @@ class Validation(Result):
             shown[f"By {', '.join(self.by)}"] = self.wide_table(in_groups, self.by)
         if len(self.errors):
             first = self.errors.head(_ERRORS_SHOWN).drop(columns=["prompt", *["slice"] * self.slices.empty])
-            shown["Errors to read first"] = first.dropna(axis=1, how="all")
+            shown[ERRORS] = first.dropna(axis=1, how="all")
         return shown
 
     def charts(self) -> "dict[str, Chart]":

@@ -1,5 +1,6 @@
 """Are they right? One judge against people's labels, or the way to get such labels."""
 
+from studies.analyses.accuracy.validation import ERRORS
 from studies.explorer import asking, plain, queue_form, queue_status, results, routes
 from studies.explorer.behind import Behind
 from studies.explorer.view import View, choices
@@ -33,4 +34,10 @@ def _checked(view: View) -> None:
         truth = view.rater("Checked against", view.has.references(judge), "truth")
         routes.link("Choose a judge to ship", "ship")
         routes.link("Draw a new audit", "queues", {"team": "new", "pick": "audit"})
-    results.show(asking.validation(view, judge, truth), Behind(view, [judge, truth]))
+    result, behind = asking.validation(view, judge, truth), Behind(view, [judge, truth])
+
+    def errors() -> None:
+        if len(result.errors):
+            results.table(result.tables()[ERRORS], ERRORS, behind)
+
+    results.show(result, behind, after=errors, without=[ERRORS])

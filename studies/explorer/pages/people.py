@@ -33,9 +33,8 @@ def show(source: Source) -> None:
     plain.table(pd.DataFrame({"name": people, "link": [links.get(name, "none") for name in people]}))
     own = identify(source).name
     if invited := [name for name, each in invitations.items() if each.token_hash and name != own]:
-        plain.heading(
-            "Revoke a link", "It stops working at once, also in a page that is open. The labels stay."
-        )
+        when = "once sign-in is on" if open_to_all() else "at once, also in a page that is open"
+        plain.heading("Revoke a link", f"It keeps its holder out {when}. The labels stay.")
         with choices():
             name = st.selectbox("Whose link?", invited, None, width=240)
             if st.button("Revoke", disabled=not name) and name:

@@ -18,9 +18,7 @@ from studies.text import count
 _PARTS = {"rank": "Compare them", "fit": "Fit a better one"}
 _PEOPLE = "people"
 _UNCHECKED = "No person has labelled these traces, so nothing says yet which judge is right."
-_HOW_USED = (
-    "Give the file to whoever runs your tests: this toolkit opens it and grades new responses, with no study."
-)
+_HOW_USED = "Give the file to whoever runs your tests. With it, grader-studies grades new responses."
 _FITTED = (
     "These figures are the fit's own, on the labels that it learnt, which may be more than success or not."
 )
@@ -86,7 +84,8 @@ def _download(view: View, judges: list[str], truth: str | None) -> None:
             quality = JudgeFile.model_validate_json(content).quality
             plain.lines([quality.finding if quality else "Nobody has measured it against people."], "lead")
             if quality:
-                plain.notes(quality.caveats[:1], "caveat")
+                unsaid = [each for each in quality.caveats if each.rstrip(".") not in str(quality.finding)]
+                plain.notes(unsaid[:1], "caveat")
                 plain.lines([_FITTED] * (reference is None))
                 plain.lines(
                     ["The file's figures ignore the filter."]
