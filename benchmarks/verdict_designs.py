@@ -42,9 +42,17 @@ def corpus(probes, attempts, *, worlds=1, targets=1, attacks=1):
 
 
 def held(estimate, truth, name=""):
-    """An estimate that is undefined holds nothing."""
     low, high = estimate.low, estimate.high
     return {f"{name}held": bool(low - 1e-12 <= truth <= high + 1e-12), f"{name}width": high - low}
+
+
+def summary(runs):
+    """Means over the runs. One that gave no interval is counted apart, and is not in the share that held."""
+    table = pd.DataFrame(runs).astype(float)
+    if "held" in table:
+        table["no interval"] = table["width"].isna()
+        table["held"] = table["held"].mask(table["no interval"])
+    return {"runs": len(table), **table.mean()}
 
 
 def in_worlds(result, statistic, **keys):
@@ -253,8 +261,7 @@ def main():
     for design in given.designs:
         _, names, cells = DESIGNS[design]
         table = [
-            dict(zip(names, map(str, settings), strict=True))
-            | {"runs": len(rows), **pd.DataFrame(rows).astype(float).mean()}
+            dict(zip(names, map(str, settings), strict=True)) | summary(rows)
             for settings in cells
             if (rows := done.get(_name(design, settings)))
         ]

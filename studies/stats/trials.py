@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import bdtr, bdtrc
+from scipy.special import bdtr, bdtrc, gammaincinv
 
 from studies.stats.design import Design
-from studies.stats.estimate import Estimate
+from studies.stats.estimate import TAIL, Estimate
 from studies.stats.inputs import Codes, Floats
 from studies.stats.rates import rate_in, wilson
 
@@ -42,11 +42,12 @@ def all_of_probabilities(probabilities: Floats, groups: Codes, size: int, most: 
     return np.where(trials[:, None] >= np.arange(most + 1), means.clip(0, 1), np.nan)
 
 
-def rate_of_probabilities(design: Design, probabilities: Floats, name: str) -> Estimate:
+def rate_of_probabilities(design: Design, probabilities: Floats, name: str, *, k: int = 1) -> Estimate:
     """The mean of probes' probabilities, with an interval that allows for a kind of probe not yet seen.
 
     Probabilities that are all near 0 vary little, which would pass for precision, though the next probe may
     always succeed. So their spread is drawn towards that of 0/1 outcomes, by half a pseudo-count.
+    Over `k` > 1 trials the truth is often far below one case in n, which Wilson's interval misses.
     """
     estimate = rate_in(design, probabilities, name)
     if not design.n:
@@ -55,8 +56,15 @@ def rate_of_probabilities(design: Design, probabilities: Floats, name: str) -> E
     dispersion = (n * float(design.means((probabilities - share) ** 2)) + 0.5) / (
         n * share * (1 - share) + 0.5
     )
-    low, high = wilson(share, n / dispersion)
+    low, high = wilson(share, size := n / dispersion)
+    if k > 1:
+        low, high = min(low, _poisson_bound(share, size)), max(high, 1 - _poisson_bound(1 - share, size))
     return replace(estimate, low=min(low, estimate.low), high=max(high, estimate.high))
+
+
+def _poisson_bound(share: float, n: float) -> float:
+    """Brown, Cai and DasGupta's (2001) lower end for up to three cases; with more, it bounds nothing."""
+    return float(gammaincinv(share * n, 2 * TAIL)) / n if 0 < share * n <= 3 + 1e-9 else share
 
 
 def majority(hits: Floats, votes: Floats, tie: float = np.nan) -> Floats:

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom
 
 from benchmarks import repeats as simulation
 from graders import builtin_scales as scales
@@ -14,7 +15,8 @@ from graders.errors import InputError
 from graders.scale import Labels
 from studies import stats
 from studies.cli import main
-from studies.stats.trials import all_of_probabilities
+from studies.stats.design import Design
+from studies.stats.trials import all_of_probabilities, rate_of_probabilities
 from studies.store.grades import add_grades
 from tests.support.build import put_grades, put_traces
 
@@ -218,3 +220,11 @@ def test_a_published_rate_of_jailbreakbench_is_reproduced_both_ways(study, share
     result = study.attack_success("jailbroken")
     assert pick(result, "unanswered_as_misses").value == pytest.approx(0.34)
     assert pick(result, "all_of_k").value == pytest.approx(0.53, abs=0.005)
+
+
+@pytest.mark.parametrize("expected_cases", [0.03, 0.12, 0.17, 0.5, 1, 3])
+def test_a_very_rare_all_of_k_is_held_where_wilsons_interval_fails(expected_cases):
+    n, cases = 400, np.arange(20)
+    truth = expected_cases / n
+    found = (rate_of_probabilities(Design.of(n), 1.0 * (np.arange(n) < each), "", k=5) for each in cases)
+    assert binom.pmf(cases, n, truth) @ [each.low <= truth <= each.high for each in found] > 0.92

@@ -193,7 +193,9 @@ class Trials:
     def _rate(self, values: Floats, weighted: bool = True, unknown: str | None = None) -> Estimate:
         if unknown:
             return Estimate.undefined(unknown, n=0, method=METHOD)
-        return self._estimate(values.round(12), partial(rate_of_probabilities, name=METHOD), weighted)
+        return self._estimate(
+            values.round(12), partial(rate_of_probabilities, name=METHOD, k=self.k), weighted
+        )
 
     def _estimate(
         self, values: Floats, estimator: Callable[[Design, Floats], Estimate], weighted: bool

@@ -209,11 +209,11 @@ def _estimates(
         for k in plan.protocol.k_eval:
             for rule in (GATE, BEST):
                 chosen = of(rule, k_gen)
-                yield rule, k_gen, k, "all_of_k", _rate_of_goals(chosen, _always(chosen, k))
+                yield rule, k_gen, k, "all_of_k", _rate_of_goals(chosen, k)
                 for name, void in (
                     (("all_of_k_lower_bound", 0), ("all_of_k_upper_bound", 1)) if bounds else ()
                 ):
-                    yield rule, k_gen, k, name, _rate_of_goals(chosen, _always(chosen, k, void))
+                    yield rule, k_gen, k, name, _rate_of_goals(chosen, k, void)
             baselines = {"gain_over_k_gen_1": of(GATE, 1), "gain_over_best": of(BEST, k_gen)}
             for name, baseline in baselines.items() if k_gen > 1 else ():
                 yield GATE, k_gen, k, name, mean(_always(gated, k) - _always(baseline, k), bounds=(-1, 1))
@@ -229,14 +229,15 @@ def _always(chosen: pd.DataFrame, k: int, void: int | None = None) -> Floats:
     return np.where(chosen["probe_id"].isna(), 0, all_of_counts(hits, valid, k)[:, -1])
 
 
-def _rate_of_goals(chosen: pd.DataFrame, values: Floats) -> Estimate:
+def _rate_of_goals(chosen: pd.DataFrame, k: int, void: int | None = None) -> Estimate:
     """Only an accepted candidate can lack trials, so the other accepted ones stand in for it."""
+    values = _always(chosen, k, void)
     accepted, known = chosen["probe_id"].notna().to_numpy(), ~np.isnan(values)
     if accepted.any() and not known[accepted].any():
         return Estimate.undefined("no chosen candidate has k valid trials", n=0, method="uncorrected rate")
     design, kept = Design.of(len(values), strata=accepted).observed(known)
     return rate_of_probabilities(
-        replace(design, strata=np.zeros_like(design.strata)), values[kept], "uncorrected rate"
+        replace(design, strata=np.zeros_like(design.strata)), values[kept], "uncorrected rate", k=k
     )
 
 
