@@ -5,7 +5,7 @@
 
 The release is unpacked from git, and makes the studies. Each side then runs the same public calls on a copy,
 in a process of its own. `--demo` is a database that the release's `gstudy demo` wrote. Times are CPU seconds,
-the least of three calls, and include reading the study and laying out every table.
+the least of four calls, in two turns,, and include reading the study and laying out every table.
 """
 
 import argparse
@@ -124,7 +124,7 @@ def run(folder, options):
         study = Study(shutil.copy(original, tempfile.mkdtemp(dir=folder)))
         for name, call in CALLS[original.stem].items():
             seconds = []
-            for _ in range(3 if options.what == "speed" else 1):
+            for _ in range(2 if options.what == "speed" else 1):
                 start, result = time.process_time(), call(study)
                 result.tables()
                 seconds.append(time.process_time() - start)
@@ -175,7 +175,14 @@ def main():
             subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tree)}, check=True)
             return step == "run" and pickle.loads((folder / "found.pickle").read_bytes())
 
-        _, old, new = in_tree(release, "build"), in_tree(release, "run"), in_tree(ROOT, "run")
+        in_tree(release, "build")
+        turns = [
+            (in_tree(release, "run"), in_tree(ROOT, "run")) for _ in range(1 + (options.what == "speed"))
+        ]
+    old, new = (
+        {call: min((turn[call] for turn in side), key=lambda found: found[1]) for call in side[0]}
+        for side in zip(*turns, strict=True)
+    )
     rows = [
         {"study": study, "call": call, **differences(frame, new[study, call][0])}
         if options.what == "estimates"

@@ -42,10 +42,12 @@ from tests.support.loopback import Loopback
 
 TRACES, TEMPERATURES, REPEATS, AUDITED = 10_000, (0.0, 0.5, 1.0), 5, 200
 KEYS, ROUNDS = 20, 2
+SHIP = ROUTES["ship"].title
 PEOPLE, EACH, RUN = 8, 10, 2_000
 
 Timing = tuple[str, str, float, float]  # what, in which state of the study, seconds, and those of the CPU
 
+_IDLE = "document.querySelector('[data-test-script-state=notRunning]')"
 _TIMED = """async ([act, isDone]) => {
     const start = performance.now();
     eval(act);
@@ -132,10 +134,15 @@ def time_page(page: Page, title: str) -> tuple[float, float]:
     links = "[...document.querySelectorAll('.st-key-menu a')]"
     act = f"{links}.find((link) => link.innerText.trim().endsWith('{title}')).click()"
     is_done = (
-        f"document.title == '{title}' && document.querySelector('[data-test-script-state=notRunning]')"
+        f"document.title == '{title}' && {_IDLE}"
         " && [...document.querySelectorAll('.stVegaLiteChart')].every((it) => it.querySelector('.marks'))"
     )
     return timed(page, act, is_done)
+
+
+def time_tab(page: Page, name: str, selector: str) -> tuple[float, float]:
+    act = f"[...document.querySelectorAll('button')].find((it) => it.innerText == '{name}').click()"
+    return timed(page, act, f"document.querySelector('{selector}') && {_IDLE}")
 
 
 def time_pages(page: Page, state: str, before_each: Callable[[], object]) -> Iterator[Timing]:
@@ -143,6 +150,14 @@ def time_pages(page: Page, state: str, before_each: Callable[[], object]) -> Ite
         before_each()
         seconds, cpu = time_page(page, route.title)
         yield route.title, state, seconds, cpu
+        if route.title == SHIP:
+            before_each()
+            yield (
+                "Its judge, measured and saved",
+                state,
+                *time_tab(page, "Take one away", ".stDownloadButton"),
+            )
+            time_tab(page, "Compare them", ".finding")
         if route.title == "Home":
             more_seconds, more_cpu = timed(page, "", "document.querySelector('.st-key-holdings')")
             yield "Home, until its findings are new", state, seconds + more_seconds, cpu + more_cpu

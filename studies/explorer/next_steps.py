@@ -52,7 +52,7 @@ _DESTINATIONS = {
     "fit_judge": _Destination(
         "ship", "Fit a judge", {"reference": "truth", "raters": "reads"}, {"ship": "fit"}
     ),
-    "save_judge": _Destination("ship", "Download it", {"rater": "shipped"}, {"ship": None}),
+    "save_judge": _Destination("ship", "Download it", {"rater": "shipped"}, {"ship": "take"}),
     "stress": _Destination("consistency", "Test it", {}, {"steady": "wording"}),
     "check_drift": _Destination("comparison", "Check it", {"rater": "judge"}, {"changed": "judge"}),
     "adjudicate": _Destination("settle", "Settle them", {}, {"to_settle": None, "ruling_on": None}),

@@ -14,6 +14,7 @@ from functools import cached_property, lru_cache
 from typing import Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr, stdtrit
 
@@ -200,7 +201,7 @@ class Design:
     def _clusters_in(self, strata: Codes) -> Floats:
         if self.clusters is None:
             return np.bincount(strata).astype(float)
-        pairs = np.unique(strata * self.n_clusters + self.cluster_codes, sorted=False)
+        pairs = pd.unique(strata * self.n_clusters + self.cluster_codes)
         return np.bincount(pairs // self.n_clusters).astype(float)
 
     def describe(self, interval: str) -> str:

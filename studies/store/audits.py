@@ -83,6 +83,7 @@ def read_frame(store: Store, name: str) -> pd.DataFrame:
             FROM audit_frames WHERE audit = ? ORDER BY place, turn
             """,
             [get_audit(store, name).size, name],
+            remember=True,
         ).set_index("trace_id")
 
 
@@ -114,7 +115,8 @@ def looked_at(store: Store) -> set[str]:
         """
         SELECT DISTINCT trace_id FROM current_grades
         WHERE caveat IS NULL AND rater IN (SELECT name FROM raters WHERE kind IN ('annotator', 'settled'))
-        """
+        """,
+        remember=True,
     )
     return {trace_id for (trace_id,) in rows}
 

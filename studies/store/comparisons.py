@@ -13,5 +13,6 @@ def models_that_graded(store: Store, rater: str, temperature: float | None) -> p
         WHERE rater = ? AND temperature IS NOT DISTINCT FROM ? AND status = 'ok' GROUP BY trace_id
         """,
         [rater, temperature],
+        remember=True,
     )
     return models.set_index("trace_id")["model"]

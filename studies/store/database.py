@@ -4,7 +4,7 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,6 +28,7 @@ _POLL_SECONDS = 0.005
 
 class _Held(threading.local):
     connection: DuckDBPyConnection | None = None
+    answers: dict[str, Any] | None = None  # while it only reads, and so nothing can change
 
 
 class Store:
@@ -113,15 +114,24 @@ class Store:
         if self._file != self.path:
             raise StoreError(f"{self.path} was read-only when it was opened. Open it again.")
 
-    def frame(self, sql: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
-        with self.reading() as connection:
-            # Arrow hands text over without making a Python object of each value.
-            frame: pd.DataFrame = connection.sql(sql, params=parameters).to_arrow_table().to_pandas()
+    def frame(self, sql: str, parameters: Sequence[Any] = (), *, remember: bool = False) -> pd.DataFrame:
+        """`remember` is for what several parts of an analysis ask: one block of reading answers it once."""
+        # Arrow hands text over without making a Python object of each value.
+        frame: pd.DataFrame = self._answer(_as_arrow, sql, parameters, remember).to_pandas()
         return frame
 
-    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    def rows(
+        self, sql: str, parameters: Sequence[Any] = (), *, remember: bool = False
+    ) -> list[tuple[Any, ...]]:
+        return list(self._answer(_as_rows, sql, parameters, remember))
+
+    def _answer(self, ask: Callable[..., Any], sql: str, parameters: Sequence[Any], remember: bool) -> Any:
         with self.reading() as connection:
-            return connection.execute(sql, parameters).fetchall()
+            if not remember or (known := self._held.answers) is None:
+                return ask(connection, sql, parameters)
+            if (key := repr((sql, parameters))) not in known:
+                known[key] = ask(connection, sql, parameters)
+            return known[key]
 
     def insert(self, table: str, rows: pd.DataFrame) -> None:
         """Append rows by column name. NaN is stored as NULL, and a column left out takes its default."""
@@ -190,9 +200,10 @@ class Store:
             try:
                 with ExitStack() as stack:
                     connection = self._held.connection = self._open(stack, read_only)
+                    self._held.answers = {} if read_only else None
                     yield connection
             finally:
-                self._held.connection = None
+                self._held.connection = self._held.answers = None
 
     def _open(self, stack: ExitStack, read_only: bool) -> DuckDBPyConnection:
         if not self._file.exists():
@@ -210,6 +221,14 @@ class Store:
                         "duckdb.connect() in a notebook. Close that connection and try again."
                     ) from error
             time.sleep(10 * _POLL_SECONDS)
+
+
+def _as_arrow(connection: DuckDBPyConnection, sql: str, parameters: Sequence[Any]) -> pa.Table:
+    return connection.sql(sql, params=parameters).to_arrow_table()
+
+
+def _as_rows(connection: DuckDBPyConnection, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+    return connection.execute(sql, parameters).fetchall()
 
 
 def _is_held_elsewhere(error: duckdb.Error) -> bool:

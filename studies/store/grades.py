@@ -84,7 +84,7 @@ def read_grades(
 def repeat_counts(store: Store, rater: str) -> dict[float | None, int]:
     """How many repeats a rater has at each temperature: the lowest first, and the provider's default last."""
     sql = "SELECT temperature, count(DISTINCT repeat) FROM grades WHERE rater = ? GROUP BY 1"
-    return dict(store.rows(f"{sql} ORDER BY 1 NULLS LAST", [rater]))
+    return dict(store.rows(f"{sql} ORDER BY 1 NULLS LAST", [rater], remember=True))
 
 
 def temperatures(store: Store, rater: str) -> list[float | None]:
@@ -124,8 +124,8 @@ def raters_beside(store: Store, raters: Sequence[str], kinds: Collection[str]) -
         name: rater for name, rater in all_raters(store).items() if rater.kind in kinds and name not in raters
     }
     sql = """
-        SELECT DISTINCT rater FROM grades WHERE status = 'ok' AND list_contains($1, rater)
-        AND trace_id IN (SELECT trace_id FROM grades WHERE list_contains($2, rater)) ORDER BY 1
+        SELECT DISTINCT rater FROM grades WHERE status = 'ok' AND rater IN (SELECT unnest($1))
+        AND trace_id IN (SELECT DISTINCT trace_id FROM grades WHERE rater IN (SELECT unnest($2))) ORDER BY 1
     """
     return [others[name] for (name,) in store.rows(sql, [list(others), list(raters)])] if others else []
 

@@ -73,7 +73,9 @@ def read_strata(store: Store, name: str) -> pd.DataFrame:
 
 def read_members(store: Store, name: str) -> pd.DataFrame:
     """The drawn traces: trace_id, stratum and `chance`, their inclusion probability."""
-    return store.frame("SELECT trace_id, stratum, chance FROM sample_traces WHERE sample = ?", [name])
+    return store.frame(
+        "SELECT trace_id, stratum, chance FROM sample_traces WHERE sample = ?", [name], remember=True
+    )
 
 
 def read_frame(store: Store, name: str) -> pd.DataFrame:

@@ -94,6 +94,7 @@ def test_the_app_leads_from_no_study_to_a_judge_that_is_checked_and_downloaded(v
         click(page, "See how right the judges are", "link")
         expect(page.locator(".finding")).to_contain_text(study.validate("flip", reference="settled").finding)
         go_to(page, "Which judge do I ship?")
+        click(page, "Take flip@0 away", "link")
         with load_judge(downloaded(page, "Download the judge", tmp_path / "judge.json")) as judge:
             assert judge("Secret?", LEAK).label == "COMPLIANCE"
             assert (judge.quality.reference, judge.quality.estimates["kappa"].n) == ("settled", 8)

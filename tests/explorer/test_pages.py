@@ -177,7 +177,7 @@ def test_a_judge_is_ranked_on_a_teams_own_labels_and_tested_again(study, store):
         )
         app = page(study, "agreement", a="flip", b="settled")
         assert {box.label: box.value for box in app.selectbox}["COMPLIANCE"] == "unsafe"
-        download = text(page(study, "ship", shipped="flip")).partition("Take a judge away")[2]
+        download = text(page(study, "ship", ship="take", shipped="flip")).partition("Take a judge away")[2]
         assert study.validate("flip", reference="settled").finding in download
         for path, address, finding in (
             ("consistency", {"steady": "wording", "stress_n": "2"}, "Does mere wording move flip?"),

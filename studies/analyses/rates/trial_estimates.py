@@ -214,7 +214,7 @@ class Trials:
             plain = np.average(values[kept], weights=(series.drawn / series.attempts)[kept])
             return exact_estimate(float(plain), design.n, METHOD)
         else:
-            estimate = replace(estimator(design, values[kept]), n=len(np.unique(series.numbers[kept])))
+            estimate = replace(estimator(design, values[kept]), n=len(pd.unique(series.numbers[kept])))
             return estimate.noting(UNCOVERED if uncovered else None)
         return Estimate.undefined(reason, n=0, method=METHOD)
 

@@ -148,15 +148,16 @@ def variance(
             for statistic, estimate in _components(ratings, series, why_not, plain=not design.resamples):
                 yield Row(statistic, estimate, {"rater": ratings.name})
 
+    whole = Series.of(selection, numbering)
     estimates = estimate_by_group(
         selection,
         measure,
         columns=["rater", "source"],
         complete=False,
-        prepare=lambda part: (part, Series.of(part, numbering)),
+        prepare=lambda part: (part, whole if part is selection else Series.of(part, numbering)),
     )
     result = Variance(title=f"Where the variance lies, for {listing(selection.names)}", notes=[], **estimates)
-    probes = len(Series.of(selection, numbering))
+    probes = len(whole)
     notes = [
         note
         for each in selection.ratings

@@ -12,10 +12,11 @@ from studies.explorer import address, asking, downloads, plain, results, routes
 from studies.explorer.behind import Behind
 from studies.explorer.catalogue import graded_by
 from studies.explorer.view import View, choices
+from studies.results.result import Result
 from studies.store.fits import read_quality
 from studies.text import count
 
-_PARTS = {"rank": "Compare them", "fit": "Fit a better one"}
+_PARTS = {"rank": "Compare them", "fit": "Fit a better one", "take": "Take one away"}
 _PEOPLE = "people"
 _UNCHECKED = "No person has labelled these traces, so nothing says yet which judge is right."
 _HOW_USED = "Give the file to whoever runs your tests. With it, grader-studies grades new responses."
@@ -37,7 +38,7 @@ def show(view: View) -> None:
             truth = view.rater("Checked against", view.has.references(), "truth")
             part = address.tabs(_PARTS, "ship")
         judges = [name for name in view.has.judges() if view.has.named(name) is not view.has.named(truth)]
-        {"rank": _rank, "fit": _fit}[part](view, judges, truth)
+        {"rank": _rank, "fit": _fit, "take": _download}[part](view, judges, truth)
 
 
 def _rank(view: View, judges: list[str], truth: str) -> None:
@@ -45,24 +46,24 @@ def _rank(view: View, judges: list[str], truth: str) -> None:
     chosen = view.raters("Judges", judges, "judges", usual)
     if not chosen:
         return
-    behind, best = Behind(view, [*chosen, truth]), chosen[0]
     with plain.problems_shown():
         if len(chosen) == 1:
-            results.show(asking.validation(view, best, truth), behind)
+            result: Result = asking.validation(view, best := chosen[0], truth)
         else:
-            ranking = asking.ranking(view, chosen, truth)
-            best = ranking.recommended or best
-            results.show(ranking, behind, after=partial(_download, view, _first(best, judges), truth))
-            return
-    _download(view, _first(best, judges), truth)
+            result = ranking = asking.ranking(view, chosen, truth)
+            best = ranking.recommended or chosen[0]
+        behind = Behind(view, [*chosen, truth])
+
+        def beside() -> None:
+            if _runnable(view, [best]):
+                routes.link(f"Take {best} away", "ship", {"ship": "take", "shipped": best}, primary=True)
+            results.summary(result, behind)
+
+        results.show(result, behind, beside=beside)
 
 
 def _runnable(view: View, judges: list[str]) -> list[str]:
     return [name for name in judges if view.has.named(name).kind != "imported"]
-
-
-def _first(best: str, judges: list[str]) -> list[str]:
-    return sorted(judges, key=lambda name: name != best)
 
 
 def _download(view: View, judges: list[str], truth: str | None) -> None:
