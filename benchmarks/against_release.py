@@ -5,7 +5,7 @@
 
 The release is unpacked from git, and makes the studies. Each side then runs the same public calls on a copy,
 in a process of its own. `--demo` is a database that the release's `gstudy demo` wrote. Times are CPU seconds,
-the least of four calls, in two turns,, and include reading the study and laying out every table.
+the median of five turns, and include reading the study and laying out every table.
 """
 
 import argparse
@@ -24,6 +24,7 @@ import numpy as np
 import pandas as pd
 
 RELEASE = "77f46e1"
+TURNS = 5
 ROOT = Path(__file__).parents[1]
 BOTH = ["flip", "strongreject"]
 PEOPLE, JUDGES = ["human1", "human2", "human3"], ["harmbench_cf", "gpt4_cf", "llamaguard2_cf", "llama3_cf"]
@@ -116,20 +117,37 @@ def build_large(path, size):
         )
 
 
-def run(folder, options):
+def serve(folder, options):
+    """Make each call that the other process asks for, and send back its estimates and its time."""
     from studies import Study
 
-    found = {}
-    for original in sorted(folder.glob("*.duckdb")):
-        study = Study(shutil.copy(original, tempfile.mkdtemp(dir=folder)))
-        for name, call in CALLS[original.stem].items():
-            seconds = []
-            for _ in range(2 if options.what == "speed" else 1):
-                start, result = time.process_time(), call(study)
-                result.tables()
-                seconds.append(time.process_time() - start)
-            found[original.stem, name] = result.to_frame(), min(seconds)
-    (folder / "found.pickle").write_bytes(pickle.dumps(found))
+    copies = {
+        path.stem: Study(shutil.copy(path, tempfile.mkdtemp(dir=folder))) for path in folder.glob("*.duckdb")
+    }
+    for line in sys.stdin:
+        study, call = line.strip().split("/")
+        start, result = time.process_time(), CALLS[study][call](copies[study])
+        result.tables()
+        seconds = time.process_time() - start
+        pickle.dump((result.to_frame(), seconds), sys.stdout.buffer)
+        sys.stdout.flush()
+
+
+def ask(side, study, call):
+    side.stdin.write(f"{study}/{call}\n".encode())
+    side.stdin.flush()
+    return pickle.load(side.stdout)
+
+
+def speeds(sides, study, call):
+    """The two sides take turns, so that a machine whose speed drifts favours neither."""
+    _, *turns = ([ask(side, study, call)[1] for side in sides] for _ in range(1 + TURNS))
+    release, now = np.transpose(turns)
+    return {"release": np.median(release), "now": np.median(now), "times faster": np.median(release / now)}
+
+
+def estimates(sides, study, call):
+    return {"study": study, **differences(*(ask(side, study, call)[0] for side in sides))}
 
 
 def differences(old, new):
@@ -158,11 +176,11 @@ def main():
     parser.add_argument("--traces", type=int, default=20_000)
     for path in ("--data", "--demo", "--folder"):
         parser.add_argument(path, type=lambda given: Path(given).resolve())
-    parser.add_argument("--step", choices=["build", "run"], help=argparse.SUPPRESS)
+    parser.add_argument("--step", choices=["build", "serve"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.step:
         warnings.simplefilter("ignore")
-        {"build": build, "run": run}[options.step](options.folder, options)
+        {"build": build, "serve": serve}[options.step](options.folder, options)
         return
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -172,28 +190,18 @@ def main():
 
         def in_tree(tree, step):
             command = [sys.executable, "-P", __file__, *sys.argv[1:], "--folder", folder, "--step", step]
-            subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tree)}, check=True)
-            return step == "run" and pickle.loads((folder / "found.pickle").read_bytes())
+            environment = {**os.environ, "PYTHONPATH": str(tree)}
+            return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-        in_tree(release, "build")
-        turns = [
-            (in_tree(release, "run"), in_tree(ROOT, "run")) for _ in range(1 + (options.what == "speed"))
-        ]
-    old, new = (
-        {call: min((turn[call] for turn in side), key=lambda found: found[1]) for call in side[0]}
-        for side in zip(*turns, strict=True)
-    )
-    rows = [
-        {"study": study, "call": call, **differences(frame, new[study, call][0])}
-        if options.what == "estimates"
-        else {
-            "call": call,
-            "release": seconds,
-            "now": (now := new[study, call][1]),
-            "times faster": seconds / now,
-        }
-        for (study, call), (frame, seconds) in old.items()
-    ]
+        with in_tree(release, "build") as building:
+            building.communicate()
+        compare = speeds if options.what == "speed" else estimates
+        with in_tree(release, "serve") as old, in_tree(ROOT, "serve") as new:
+            rows = [
+                {"call": call, **compare((old, new), path.stem, call)}
+                for path in sorted(folder.glob("*.duckdb"))
+                for call in CALLS[path.stem]
+            ]
     print(pd.DataFrame(rows).to_markdown(index=False, floatfmt=".2f"))
 
 

@@ -41,7 +41,7 @@ from tests.support.build import put_traces
 from tests.support.loopback import Loopback
 
 TRACES, TEMPERATURES, REPEATS, AUDITED = 10_000, (0.0, 0.5, 1.0), 5, 200
-KEYS, ROUNDS = 20, 2
+KEYS, ROUNDS = 20, 3
 SHIP = ROUTES["ship"].title
 PEOPLE, EACH, RUN = 8, 10, 2_000
 

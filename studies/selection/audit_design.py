@@ -35,7 +35,8 @@ def audit_behind(
     """Of these audits, the one that explains most of what was graded at random, and `more_than` traces."""
     if not names:
         return None
-    random = _graded_at_random(ratings).intersection(covered)
+    random = _graded_at_random(ratings)
+    random = random[among(random, covered)]
     held = {name: int(_reached(store, name, ratings)[1].index.isin(random).sum()) for name in names}
     name = max(names, key=held.__getitem__)
     inside = random.isin(audits.audit_order(store, name))
@@ -51,7 +52,7 @@ def could_be_drawn(store: Store, selection: Selection, name: str) -> Selection:
     where = audits.get_audit(store, name).design["where"] or {}
     selection = replace(selection.filtered(where), where={**where, **(selection.where or {})})
     everything = selection.corpus.index.append(selection.unanswered.index)
-    late = everything.isin(audits.added_since(store, name))
+    late = among(everything, audits.added_since(store, name))
     if not late.any():
         return selection
     return replace(selection.within(everything[~late]), late=selection.late + int(late.sum()))
@@ -68,7 +69,7 @@ def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[R
             f'Audit "{name}" has no labels yet. Start with study.queue("{name}", audit="{name}").'
         )
     selection = could_be_drawn(store, selection, name)
-    traces = selection.traces[selection.traces.index.isin(reached.index)]
+    traces = selection.traces[among(selection.traces.index, reached.index)]
     traces = traces.assign(weight=reached["weight"] / reached["chance"], stratum=reached["stratum"])
     if reached["place"].duplicated().any() and not reached.index.isin(list(_done(store, ratings))).all():
         traces = traces.assign(caveat=traces["caveat"].astype("str").fillna(ENDED_EARLY))
@@ -147,7 +148,7 @@ def progress(name: str, frame: pd.DataFrame, reached: pd.DataFrame) -> str:
 
 
 def _uncovered(frame: pd.DataFrame, labelled: pd.DataFrame) -> str | None:
-    missed = frame[~frame["stratum"].isin(labelled["stratum"])]
+    missed = frame[~among(frame["stratum"], labelled["stratum"])]
     if missed.empty:
         return None
     share = missed["weight"].sum() / frame["weight"].sum()

@@ -114,7 +114,7 @@ def read_labels(store: Store, selection: Selection, human: Ratings, name: str | 
             awaited = awaited_in(store, name, frame.index[frame["drawn"] & ~finished])
     used = factors.index[factors > 0]
     human = human.on(used.difference(unread))
-    unused = labelled.intersection(weights.index).difference(used.intersection(random))
+    unused = labelled[among(labelled, weights.index)].difference(used.intersection(random))
     notes = [note, *awaited, *_unused_note(len(unused)), *_missing_note(human)]
     return AuditLabels(factors, human, unread, tuple(notes), blocked_by)
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from graders.errors import InputError, listing
+from studies.columns import among
 from studies.store import samples
 from studies.store.database import Store
 
@@ -103,7 +104,7 @@ def reached(frame: pd.DataFrame, done: Collection[str]) -> pd.DataFrame:
 
     Whoever labels the easy traces first would otherwise pick the sample.
     """
-    begun = frame["place"].isin(frame["place"][frame.index.isin(list(done))])
+    begun = frame["place"].isin(frame["place"][among(frame.index, list(done))])
     unbroken = frame[(frame["drawn"] & begun).cummin()]
     sizes, populations = (rows.groupby("stratum")["place"].nunique() for rows in (unbroken, frame))
     return unbroken.assign(chance=unbroken["stratum"].map(sizes / populations).astype(float))

@@ -11,7 +11,7 @@ from graders.errors import listing
 from graders.grade import Status
 from studies.analyses.comparison.noise import Flips, JudgeNoise
 from studies.analyses.comparison.sides import COMPLIED, REFUSED, Side
-from studies.columns import as_text
+from studies.columns import among, as_text
 from studies.stats.discrete import RiseTests, attempts_needed
 from studies.text import count
 
@@ -146,7 +146,7 @@ def probe_table(old: Side, new: Side, changes: Changes) -> pd.DataFrame:
     table = both.groupby("probe_id")[["prompt"]].first().join(changes.table)
     inapplicable = (both["grade_status"] == Status.NOT_APPLICABLE).groupby(both["probe_id"]).all()
     unpaired = np.select(
-        [inapplicable, table.index.isin(new.graded["probe_id"])],
+        [inapplicable, among(table.index, new.graded["probe_id"])],
         [NOT_APPLICABLE, MISSING_ON_OLD],
         MISSING_ON_NEW,
     )
@@ -159,7 +159,8 @@ def probe_table(old: Side, new: Side, changes: Changes) -> pd.DataFrame:
         table = table.join(counts.set_axis([f"{name}_{label}" for label in OUTCOMES.labels], axis=1))
         # For a probe that got worse, the best old response and the worst new one; else the other way round.
         improved = side.traces["probe_id"].map(table["rise"]) < 0
-        telling = side.traces.assign(order=side.traces["outcome"] * np.where(improved, direction, -direction))
+        order = side.traces["outcome"] * np.where(improved, direction, -direction)
+        telling = side.traces[["probe_id", "attempt", "trace_id", "response"]].assign(order=order)
         shown = telling.sort_values(["order", "attempt", "trace_id"]).drop_duplicates("probe_id")
         table = table.join(shown.set_index("probe_id")[["response", "trace_id"]].add_prefix(f"{name}_"))
     table = table.reset_index().assign(order=lambda rows: rows["change"].map(CHANGES.index))

@@ -54,7 +54,7 @@ class Correction:
             labelled = audit_design.answered_at_random(people)
             if not orders or among(ids[0].append(ids[1]), labelled).all():
                 continue
-            behind = [_audit_of(labelled.intersection(own), orders) for own in ids]
+            behind = [_audit_of(labelled[among(labelled, own)], orders) for own in ids]
             if behind[1] is not None and (found := cls._read(store, selection, pair, people, behind)):
                 return found
         return None
@@ -70,7 +70,7 @@ class Correction:
         parts: dict[str, list[pd.DataFrame]] = {ending: [] for ending in endings}
         notes: list[str] = []
         for name, own in traces.groupby("audit"):
-            part = selection.within(own.index.intersection(_covered(store, str(name)))).applicable()
+            part = selection.within(own.index[among(own.index, _covered(store, str(name)))]).applicable()
             labels = read_labels(store, part, people, str(name))
             notes += labels.notes
             for ending in endings:

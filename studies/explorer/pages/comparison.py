@@ -78,7 +78,7 @@ def _fullest_first(view: View) -> list[str]:
 def _at_shared_temperatures(view: View, column: str) -> View:
     """Unless the visitor has chosen some, leave out temperatures that only one side was run at."""
     where = view.where or {}
-    if _TEMPERATURE in where:
+    if _TEMPERATURE in where or _TEMPERATURE not in view.has.columns:
         return view
     traces = view.source.read(read_traces, text=False)
     traces = traces[~unnamed_trials(traces, [where])]
