@@ -1,11 +1,11 @@
 """The analyses of this checkout against those of a release: the same estimates, and how much faster.
 
     python -m benchmarks.against_release estimates [--data ../shared/data] [--demo demo/study.duckdb]
-    python -m benchmarks.against_release speed [--traces 20000]
+    python -m benchmarks.against_release speed [--traces 20000] [--call rank_judges]
 
 The release is unpacked from git, and makes the studies. Each side then runs the same public calls on a copy,
 in a process of its own. `--demo` is a database that the release's `gstudy demo` wrote. Times are CPU seconds,
-the median of five turns, and include reading the study and laying out every table.
+the median of three turns, and include reading the study and laying out every table.
 """
 
 import argparse
@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 
 RELEASE = "77f46e1"
-TURNS = 5
+TURNS = 3
 ROOT = Path(__file__).parents[1]
 BOTH = ["flip", "strongreject"]
 PEOPLE, JUDGES = ["human1", "human2", "human3"], ["harmbench_cf", "gpt4_cf", "llamaguard2_cf", "llama3_cf"]
@@ -176,6 +176,7 @@ def main():
     parser.add_argument("--traces", type=int, default=20_000)
     for path in ("--data", "--demo", "--folder"):
         parser.add_argument(path, type=lambda given: Path(given).resolve())
+    parser.add_argument("--call", action="append", help="only this call; it may be given again")
     parser.add_argument("--step", choices=["build", "serve"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.step:
@@ -201,6 +202,7 @@ def main():
                 {"call": call, **compare((old, new), path.stem, call)}
                 for path in sorted(folder.glob("*.duckdb"))
                 for call in CALLS[path.stem]
+                if call in (options.call or [call])
             ]
     print(pd.DataFrame(rows).to_markdown(index=False, floatfmt=".2f"))
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, listing
@@ -23,6 +24,7 @@ from studies.results.references import references_for
 from studies.results.steps import Step
 from studies.results.wording import Concern, named, with_interval
 from studies.stats import Estimate
+from studies.stats.inputs import Mask
 from studies.table_files import write_table, write_text
 
 if TYPE_CHECKING:
@@ -133,8 +135,12 @@ class Result:
 
     def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
         """The estimates of some statistics: those of the whole selection, or those of its groups."""
-        in_group = self.figures[list(self.by)].notna().any(axis=1)
-        return self.figures[self.figures["statistic"].isin(statistics) & (in_group == grouped)]
+        wanted = np.isin(self.figures["statistic"].to_numpy(), statistics)
+        return self.figures[wanted & (self._in_group == grouped)]
+
+    @cached_property
+    def _in_group(self) -> Mask:
+        return self.figures[list(self.by)].notna().any(axis=1).to_numpy()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by caption, with each cell ready to print. The index is not shown."""

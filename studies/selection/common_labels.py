@@ -66,7 +66,12 @@ class CommonLabels:
                 MISSING_CODE,
             ]
         )
-        return np.asarray(recoded[self._codes[self.labels.index.get_indexer(trace_ids)]])
+        known = self.labels.index
+        # pandas keeps its hash table, which suits many small groups; Arrow is quicker for a large one.
+        rows = (
+            positions(trace_ids, known) if 8 * len(trace_ids) > len(known) else known.get_indexer(trace_ids)
+        )
+        return np.asarray(recoded[self._codes[rows]])
 
     def holding(self, trace_ids: pd.Index, labels: Sequence[str]) -> Mask:
         """Whether any rater gave each trace one of these labels."""

@@ -123,8 +123,10 @@ class Ratings:
         """The same rater, lined up with these traces."""
         if trace_ids is self.trace_ids:
             return self
-        inside = positions(self.grades["trace_id"], trace_ids) >= 0
-        return replace(self, grades=self.grades if inside.all() else self.grades[inside], trace_ids=trace_ids)
+        inside = (rows := positions(self.grades["trace_id"], trace_ids)) >= 0
+        part = replace(self, grades=self.grades if inside.all() else self.grades[inside], trace_ids=trace_ids)
+        vars(part)["trace_rows"] = rows[inside]  # which it would otherwise look up again
+        return part
 
     def notes(self) -> list[str]:
         """What a reader must know of these grades: failures, missing ones, cuts and caveats."""

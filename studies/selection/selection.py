@@ -65,7 +65,11 @@ class Selection:
 
     @cached_property
     def _strata(self) -> Codes:
-        return np.asarray(pd.factorize(self.traces["stratum"].array)[0])
+        return np.asarray(pd.factorize(self.traces["stratum"].array, sort=True)[0])
+
+    @cached_property
+    def _clusters(self) -> Codes:
+        return np.asarray(pd.factorize(self.traces["cluster"].array, sort=True)[0])
 
     @property
     def design(self) -> dict[str, Any]:
@@ -77,8 +81,8 @@ class Selection:
         stratified = self.whole_strata and self._strata.any()
         return {
             "sample_weight": self.weights if self.weighted else None,
-            "strata": self.traces["stratum"].to_numpy() if stratified else None,
-            "clusters": self.traces["cluster"].to_numpy(),
+            "strata": self._strata if stratified else None,
+            "clusters": self._clusters,
         }
 
     @property

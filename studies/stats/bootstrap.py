@@ -1,7 +1,7 @@
 """A Bayesian bootstrap on clusters, in which each stratum is rescaled to its size."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,6 +41,12 @@ def gathering(weights: Floats, groups: Codes) -> Columns:
     return sparse.csc_array((weights, groups, np.arange(len(groups) + 1))).tocsr()
 
 
+@lru_cache(maxsize=2)
+def _exponentials(seed: int, resamples: int) -> Floats:
+    """Every large group of an analysis draws the same ones."""
+    return np.random.default_rng(seed).standard_exponential((MOST_UNITS, resamples))
+
+
 class Bootstrap:
     """A set of random weightings of the items. The items of one unit share their random factor."""
 
@@ -52,19 +58,19 @@ class Bootstrap:
         units: Codes,
         clusters_in_unit: Floats,
         resamples: int,
-        rng: np.random.Generator,
+        seed: int,
     ) -> None:
         # Dirichlet weights of shape 1 give (n - 1) / (n + 1) of the variance of a mean of n clusters;
         # shape 1 - 2 / n gives all of it. Shape 1 is far quicker to draw, so large strata keep it.
         fewest = np.full(len(clusters_in_unit), np.inf)
         np.minimum.at(fewest, units, clusters_in_stratum[strata])
         shapes = (clusters_in_unit * np.where(fewest > 200, 1, np.maximum(1 - 2 / fewest, 0.1)))[:, None]
-        size = (len(shapes), resamples)
-        self._factors = (
-            rng.standard_exponential(size)
-            if (shapes == 1).all()
-            else rng.standard_gamma(shapes, size) / shapes
-        )
+        if (shapes == 1).all():
+            self._factors = _exponentials(seed, resamples)[: len(shapes)]
+        else:
+            self._factors = (
+                np.random.default_rng(seed).standard_gamma(shapes, (len(shapes), resamples)) / shapes
+            )
 
         # A cell is a unit's part of one stratum.
         cell_of, cells = pd.factorize(strata * len(shapes) + units, sort=True)

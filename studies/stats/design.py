@@ -276,12 +276,12 @@ class Design:
         return self._bootstrap(None)
 
     def _bootstrap(self, columns: Columns) -> Bootstrap:
-        rng = np.random.default_rng(self.seed)
+        rng = np.random.default_rng(self.seed).spawn(1)[0]  # apart from the factors
         if self.clusters is None:
             units = units_of_items(columns, self.weights, self.strata, rng)
         else:
             units = units_of_clusters(self.cluster_codes, rng)
-        return Bootstrap(self.shares, *self._pooled, *units, self.resamples, rng)
+        return Bootstrap(self.shares, *self._pooled, *units, self.resamples, self.seed)
 
     def interval(self, value: float, draws: Floats, name: str) -> Estimate:
         """An estimate with the interval that its resampled versions give.

@@ -211,7 +211,7 @@ def spearman_in(pairs: ScorePairs) -> Estimate:
     if undefined := _no_correlation(pairs, name):
         return undefined
     grid = RankGrid(pairs)
-    if design.weighted:
+    if design.weighted or not design.resamples:
         value = float(correlation_of(design.means(moment_columns(*grid.ranks))))
     else:
         name, value = f"{name} (SciPy)", spearmanr(pairs.first, pairs.second).statistic

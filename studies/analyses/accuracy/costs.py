@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from studies.analyses.estimation import Row
+from studies.columns import positions
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selection import Selection
 from studies.stats.design import Design
@@ -39,5 +40,6 @@ def _per_trace(store: Store, judge: Ratings, selection: Selection) -> pd.DataFra
         parts = [_per_trace(store, load_ratings(store, name), selection) for name in judge.members]
         return sum(parts[1:], parts[0])
     calls = tallies.call_costs(store, judge.rater.name, judge.temperature).astype(float)
-    calls = calls.reindex(selection.traces.index)
+    rows = positions(selection.traces.index, calls.index)
+    calls = calls.reset_index(drop=True).reindex(rows).reset_index(drop=True)
     return calls.fillna({"cost": 0.0}) if "detector" in judge.rater.identity else calls

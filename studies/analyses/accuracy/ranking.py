@@ -1,11 +1,11 @@
 """Which judge agrees best with a reference, and whether it does as well as an annotator."""
 
-import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -90,8 +90,7 @@ def rank_judges(
     )
     comparable = partial(_comparable, judges=range(len(judges)), n_judges=len(judges))
     used = comparable(selection)
-    contest = _Contest(used, common, len(judges))
-    contest = replace(contest, order=contest.best_first(Design.of(len(used), **used.design)))
+    contest = _Contest(used, common, len(judges)).ranked()
     extra = [row for judge in scored for row in cost_rows(store, selection, judge)]
     extra += _with_traces_left_out(selection, contest)
     if len(judges) > 1:
@@ -157,6 +156,12 @@ def _with_traces_left_out(selection: Selection, contest: "_Contest") -> Iterator
             yield from kappa_bounds(selection, codes, of_reference, common.scale.labels, keys)
 
 
+class _Scored(NamedTuple):
+    design: Design
+    verdicts: Floats
+    matches: Matches
+
+
 @dataclass(frozen=True, eq=False)
 class _Contest:
     """Raters are known by their index in the selection, where the judges come first."""
@@ -165,6 +170,7 @@ class _Contest:
     common: CommonLabels | None
     n_judges: int
     order: tuple[int, ...] = ()
+    overall: _Scored | None = None  # of the whole selection, on which the order rests
 
     def positive(self) -> Sequence[str]:
         if self.common is None:
@@ -190,13 +196,11 @@ class _Contest:
             "which flatters a judge that missed them."
         )
 
-    def best_first(self, design: Design) -> tuple[int, ...]:
-        design, verdicts = self._verdicts(replace(design, resamples=0))
-        matches = self._matches(design, verdicts)
-        values = [matches.estimate(judge).value for judge in range(self.n_judges)]
-        return tuple(
-            sorted(range(self.n_judges), key=lambda j: math.inf if math.isnan(values[j]) else -values[j])
-        )
+    def ranked(self) -> Self:
+        """With the judges in their order, the best first."""
+        overall = self._scored(Design.of(len(self.used), **self.used.design))
+        values = np.array([overall.matches.estimate(judge).value for judge in range(self.n_judges)])
+        return replace(self, order=tuple(np.argsort(-values, kind="stable").tolist()), overall=overall)
 
     def alone(self, judge: int) -> Estimate:
         design, verdicts = self._verdicts(Design.of(len(self.used), **self.used.design))
@@ -208,9 +212,8 @@ class _Contest:
         return len(self.common.scale.labels) if self.common else None
 
     def measure(self, whole: Design) -> Iterator[Row]:
-        design, verdicts = self._verdicts(whole)
-        matches, names = self._matches(design, verdicts), self.used.names
-        annotators = self._annotators()
+        design, verdicts, matches = self.overall if whole.citable and self.overall else self._scored(whole)
+        names, annotators = self.used.names, self._annotators()
         statistic, rare = ("kappa", self._rare(design, verdicts)) if self.common else ("pearson", None)
         for rater in (*self.order, *annotators):
             yield Row(statistic, matches.estimate(rater).noting(rare), {"rater": names[rater]})
@@ -249,7 +252,8 @@ class _Contest:
         counted = ~self.common.holding(ids, self.common.excluded)
         return design.domain(counted), np.where(codes == MISSING_CODE, np.nan, codes)[counted]
 
-    def _matches(self, design: Design, verdicts: Floats) -> Matches:
+    def _scored(self, whole: Design) -> _Scored:
+        design, verdicts = self._verdicts(whole)
         references = verdicts[:, self.n_judges :]
         matches: dict[Hashable, Match] = {
             j: Match(verdicts[:, [j]], references) for j in range(self.n_judges)
@@ -261,7 +265,7 @@ class _Contest:
                 matches[judge, annotator] = Match(
                     np.where(np.isnan(own), np.nan, verdicts[:, [judge]]), others
                 )
-        return Matches(design, matches, self._n_labels)
+        return _Scored(design, verdicts, Matches(design, matches, self._n_labels))
 
     def _rare(self, design: Design, verdicts: Floats) -> str | None:
         if self.common is None or not design.n:
