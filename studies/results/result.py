@@ -135,8 +135,8 @@ class Result:
 
     def rows(self, *statistics: str, grouped: bool = False) -> pd.DataFrame:
         """The estimates of some statistics: those of the whole selection, or those of its groups."""
-        wanted = np.isin(self.figures["statistic"].to_numpy(), statistics)
-        return self.figures[wanted & (self._in_group == grouped)]
+        wanted: Mask = np.isin(self.figures["statistic"].to_numpy(), statistics)
+        return self.figures[wanted & (self._in_group if grouped else ~self._in_group)]
 
     @cached_property
     def _in_group(self) -> Mask:
