@@ -22,6 +22,9 @@ def test_the_stronger_judge_is_called_for_unsure_traces_alone(study, new_study, 
     assert study.fit_judge("people", name="text", escalate_to="strong").estimate(
         "cost"
     ).value == pytest.approx(1000 * 0.2 * spent)
+    ranking = study.rank_judges(["text", "text-alone", "strong"], reference="people")
+    costs = [ranking.estimate("cost", rater=name).value for name in ("text-alone", "text", "strong@0")]
+    assert costs == pytest.approx([0, 1000 * 0.2 * spent, 1000 * spent], rel=0.05)
 
     add(study, later, ["cheap"])
     assert "hardest traces lack a verdict" in study.agreement("fitted", "cheap").finding

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from studies.analyses.estimation import Row
-from studies.columns import positions
+from studies.columns import among, positions
+from studies.selection.fitted import CASCADE, FITTED
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selection import Selection
 from studies.stats.design import Design
@@ -38,8 +39,12 @@ def dollars(amount: float) -> str:
 def _per_trace(store: Store, judge: Ratings, selection: Selection) -> pd.DataFrame:
     if judge.members:
         parts = [_per_trace(store, load_ratings(store, name), selection) for name in judge.members]
+        if judge.rater.kind == CASCADE:
+            sure = judge.grades["trace_id"][~judge.grades["escalated"]]
+            parts[1].loc[among(selection.traces.index, sure)] = 0.0
         return sum(parts[1:], parts[0])
     calls = tallies.call_costs(store, judge.rater.name, judge.temperature).astype(float)
     rows = positions(selection.traces.index, calls.index)
     calls = calls.reset_index(drop=True).reindex(rows).reset_index(drop=True)
-    return calls.fillna({"cost": 0.0}) if "detector" in judge.rater.identity else calls
+    is_free = judge.rater.kind == FITTED or "detector" in judge.rater.identity
+    return calls.fillna({"cost": 0.0}) if is_free else calls

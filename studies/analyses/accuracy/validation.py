@@ -73,7 +73,7 @@ class Validation(Result):
         **unsettled.NAMES,
     }
     HOW_TO_READ: ClassVar[Mapping[str, str]] = {
-        _QUALITY: "A dot is an estimate and its line the 95% interval. The annotators are set against each "
+        _QUALITY: "A dot is an estimate and its line the 95% interval. Any annotators are set against each "
         "other, which is harder than against what they settled.",
         _SLICES: "The error rate over all traces, and in each slice that survived the search.",
     }

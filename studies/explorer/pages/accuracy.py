@@ -1,7 +1,7 @@
 """Are they right? One judge against people's labels, or the way to get such labels."""
 
 from studies.analyses.accuracy.validation import ERRORS
-from studies.explorer import asking, plain, queue_form, queue_status, results, routes
+from studies.explorer import asking, plain, preferences, queue_form, queue_status, results, routes
 from studies.explorer.behind import Behind
 from studies.explorer.view import View, choices
 
@@ -38,6 +38,7 @@ def _checked(view: View) -> None:
 
     def errors() -> None:
         if len(result.errors):
-            results.table(result.tables()[ERRORS], ERRORS, behind)
+            hidden = ["response"] * preferences.blurs()
+            results.table(result.tables()[ERRORS].drop(columns=hidden, errors="ignore"), ERRORS, behind)
 
     results.show(result, behind, after=errors, without=[ERRORS])
