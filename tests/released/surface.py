@@ -32,6 +32,11 @@ FORMAT_1 = Path(__file__).with_name("format_1")
 # Beside the three packages' exports: what the manual and the notebooks import.
 IMPORTED = {
     "graders.grade": ["Draw", "Grade", "Status"],
+    "studies.analyses.estimation": ["Row", "estimate_by_group"],
+    "studies.selection.selecting": ["select"],
+    "studies.stats.rates": ["mean_in"],
+    "studies.results.result": ["Result"],
+    "studies.adapters.promptfoo": ["get_assert"],
     "studies.analyses.result": ["Result", "figure", "figures_frame"],
     "studies.analyses.selection": ["select"],
     "studies.explorer.site": ["Site"],
@@ -193,7 +198,12 @@ def results(folder):
     }
     study.grade([Phrases()], sample="all", progress=False)
     found["contradictions"] = study.contradictions()
-    frames = {"traces": study.traces(), "grades": study.grades(details=True)}
+    found |= {
+        "validate": study.validate("flip", reference="markers"),
+        "factors": study.factors(reference="markers"),
+        "stress": study.stress([Phrases()], n=3, progress=False),
+    }
+    frames = {"traces": study.traces(), "grades": study.grades(details=True), "history": study.history()}
     frames["labels"] = study.queue("audit").labels()
     return {
         **{name: {"columns": list(frame.columns)} for name, frame in frames.items()},

@@ -26,9 +26,12 @@ def breaks(released, today, path=""):
                 yield f"{path}/{name} is new and required"
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
-def test_what_a_release_offered_is_still_there(release, tmp_path):
-    assert list(breaks(json.loads(release.read_text()), surface(tmp_path))) == []
+def test_what_each_release_offered_is_still_there(tmp_path):
+    today = surface(tmp_path)
+    found = [
+        each for release in RELEASES for each in breaks(json.loads(release.read_text()), today, release.stem)
+    ]
+    assert RELEASES and found == []
 
 
 @pytest.mark.parametrize(
