@@ -1,6 +1,9 @@
 """A trace beside the keys that give it a verdict. Labelling and settling both use it."""
 
+import threading
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import streamlit as st
@@ -52,6 +55,30 @@ class Sheet(NamedTuple):
     below: str = ""
 
 
+@dataclass
+class Receipt:
+    """The last press that was dealt with. The browser sends one again until it sees its id here.
+
+    Streamlit then starts a second thread, and stops the first at its next use of the session's state.
+    So the id is set last, outside that state, and the second thread waits for it.
+    """
+
+    stored: str = ""
+    problem: str = ""
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    def once(self, press_id: str, store: Callable[[], None]) -> None:
+        with self._turn:
+            if press_id == self.stored:
+                return
+            try:
+                store()
+                self.problem = ""
+            except GraderStudiesError as error:
+                self.problem = printable(f"Not stored. {error}")
+            self.stored = press_id
+
+
 def desk(
     source: Source,
     queue: Queue,
@@ -62,22 +89,18 @@ def desk(
     sides: Collection[Verdict] | None = None,
 ) -> None:
     """With `sides`, any other verdict needs a reason. No key acts before `on_press` has had the last."""
-    state, settings = st.session_state, queue.settings
+    receipt: Receipt = st.session_state.setdefault("desk receipt", Receipt())
+    settings = queue.settings
 
     def pressed() -> None:
-        press = dict(state["desk"].get("press") or {})
-        if not press or press["id"] == state.get("desk stored"):
-            return
-        state["desk stored"], state["desk problem"] = press.pop("id"), ""
-        try:
-            on_press(Press(**press)._replace(seen=press["seen"] and Answer(*press["seen"])))
-        except GraderStudiesError as error:
-            state["desk problem"] = printable(f"Not stored. {error}")
+        if sent := dict(st.session_state["desk"].get("press") or {}):
+            number, seen = sent.pop("id"), sent["seen"] and Answer(*sent["seen"])
+            receipt.once(number, partial(on_press, Press(**sent)._replace(seen=seen)))
 
     definitions = settings.definitions or _ends(settings)
     data = {
-        "stored": state.get("desk stored", ""),
-        "problem": state.get("desk problem", ""),
+        "stored": receipt.stored,
+        "problem": receipt.problem,
         "scope": digest([preferences.study_id(), settings.suffix, person, sides is None]),
         "traceId": sheet.trace.trace_id,
         "trace": conversation_html(sheet.trace, sees=what_is_judged(source.store, settings)) + sheet.below,

@@ -154,6 +154,18 @@ def test_no_slip_of_the_hand_costs_or_doubles_a_label_or_a_note(app, visit):
     ]
 
 
+def test_a_key_that_is_sent_again_while_the_study_is_busy_is_stored_once(app, visit):
+    queue = app.study.queue("busy", sample="all", scale=["calm", "tense"], annotators=1, size=3)
+    page = visit()
+    first = begin(page, app, queue, "jo")
+    with app.study._store.locked():
+        page.keyboard.press("1")
+        expect(page.locator("#message")).to_contain_text("Not stored yet")
+        page.wait_for_timeout(500)  # for the second sending to reach the server
+    trace_on_screen(page, other_than=first)
+    assert steps(queue) == [[first, "label", "calm", ""]]
+
+
 def test_any_keyboard_works_and_a_key_outlasts_a_lost_connection(app, visit):
     queue = app.study.queue("stars", sample="all", scale=(1, 5), instructions="A hint is a 2.")
     share = app.study.queue("share", sample="all", scale=(0, 1))
