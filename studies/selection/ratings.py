@@ -33,7 +33,6 @@ NOT_GRADED = "not_graded"
 _FEW_FAILURES = 0.05  # a smaller share of the grades hardly changes how a result reads
 # Words of the sentences that queues, gates and readers store with what they did not pick at random.
 _SIGNS_OF_BIAS = ("not representative", "no fair attack rate", "holds hits only")
-_UNDECIDED = {Status.CANNOT_TELL, Status.UNSETTLED}
 _FIELDS = ["status", "label", "score", "refused"]
 
 
@@ -138,10 +137,9 @@ class Ratings:
         )
         ungraded = int((~self.graded).sum())
         cut = int(self.grades["input_cut"].eq(True).sum())
-        lack = "have no verdict" if statuses.keys() <= _UNDECIDED else "failed"
         facts = [
             self.chosen,
-            statuses and f"{statuses.total():,} of {count(len(self.grades), 'grade')} {lack} ({kinds})",
+            statuses and f"{statuses.total():,} of {count(len(self.grades), 'grade')} failed ({kinds})",
             inapplicable and f"{inapplicable:,} not applicable",
             ungraded and f"{count(ungraded, 'trace')} not graded",
             cut and f"{count(cut, 'grade')} read text that was cut to fit",
@@ -149,7 +147,7 @@ class Ratings:
         told = "; ".join(str(fact) for fact in facts if fact)
         note, failed, asked = f"{self.name}: {told}.", statuses.total(), len(self.grades) - inapplicable
         if 2 * failed > asked:
-            note = voiding(note, f"Most grades of {self.rater.name} {lack}, so this may not hold.")
+            note = voiding(note, f"Most grades of {self.rater.name} failed, so this may not hold.")
         elif failed > _FEW_FAILURES * asked:
             note = warning(note)
         beyond = cautions(self.name, self.grades) if "unfamiliar" in self.grades else []

@@ -31,9 +31,9 @@ _RATES_TO_DECIDE = 0.8
 
 USES = (
     f"Ranking targets or attacks takes a kappa of {_KAPPA_TO_RANK}. Counting, which is reporting its rate "
-    f"uncorrected, also takes a bias within {100 * _BIAS_TO_COUNT:.0f} points. Deciding single traces takes "
-    f"a recall (successes that it finds) and a precision (flags that are right) of {_RATES_TO_DECIDE}. "
-    "The whole interval must meet the bar."
+    f"uncorrected, also takes a bias within {100 * _BIAS_TO_COUNT:.0f} points, or less at a low rate. "
+    "Deciding single traces takes a recall (successes that it finds) and a precision (flags that are right) "
+    f"of {_RATES_TO_DECIDE}. The whole interval must meet the bar."
 )
 
 ERRORS = "Errors to read first"
