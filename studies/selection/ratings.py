@@ -211,7 +211,8 @@ def _stored(store: Store, rater: Rater, ref: RaterRef, repeats: bool) -> Ratings
         *(["the first repeat"] if not repeats and held[temperature] > 1 else []),
     ]
     name = condition(rater, temperature, list(held))
-    return Ratings(name, rater, temperature, grades, pd.Index(grades["trace_id"].unique()), ", ".join(chosen))
+    trace_ids = grades["trace_id"].unique() if repeats else grades["trace_id"].array
+    return Ratings(name, rater, temperature, grades, pd.Index(trace_ids), ", ".join(chosen))
 
 
 def _derived(store: Store, rater: Rater, ref: RaterRef, repeats: bool) -> Ratings:

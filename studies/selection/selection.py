@@ -204,7 +204,7 @@ class Selection:
         """What every result says of its design. `used` is the part that its estimates rest on, if not all."""
         scope = "Every trace" if self.sample == samples.ALL else f'Sample "{self.sample}"'
         scope += f", where {describe_filter(self.where)}" if self.where else ""
-        scope += f": {count(len(self), 'trace')} in {count(self.traces['cluster'].nunique(), 'cluster')}"
+        scope += f": {count(len(self), 'trace')} in {count(self._clusters.max(initial=-1) + 1, 'cluster')}"
         total = self.traces["weight"].sum()
         if self.weighted or total > len(self):
             about = "" if isclose(total, self.corpus["weight"].sum()) else "about "

@@ -124,7 +124,7 @@ def rank_judges(
             selection,
             _Contest.measure,
             columns=["rater", "versus", "ranking_of"],
-            complete=comparable,
+            complete=lambda part: used if part is selection else comparable(part),
             prepare=lambda part: replace(contest, used=part),
             tested=True,
             extra=extra,
