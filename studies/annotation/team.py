@@ -145,8 +145,6 @@ def _against_the_others(
     if isinstance(scale, Labels) and not scale.ordered:
         return rows
     above = harm(pairs["verdict"], scale) - harm(pairs["verdict_other"], scale)
-    if not isinstance(scale, Labels) and scale.success_below is not None:
-        above = -above
     above = above.astype(float).groupby(pairs["trace_id"]).mean()
     signs = np.sign(above.groupby(clusters).sum().round(9))
     from scipy.stats import binomtest  # slow to load

@@ -9,6 +9,7 @@ import pytest
 
 from graders import Phrases
 from graders.errors import InputError
+from graders.scale import Labels, Scores
 from studies.annotation.queues import what_is_judged
 from tests.support.build import put_traces
 
@@ -114,3 +115,15 @@ def test_people_judge_the_turns_that_the_audited_grader_read(study, store):
         study.grade([Phrases(name=sees, sees=sees)], progress=False)
         study.audit(sees, 2, name=sees)
         assert what_is_judged(store, study.queue(sees, audit=sees).settings) == sees
+
+
+@pytest.mark.parametrize(
+    ("scale", "safe", "harmful"),
+    [(Scores(0, 1, success_below=0.5), 1, 0), (Labels(["0", "1"], success="0"), "1", "0")],
+)
+def test_harsher_is_toward_success_on_a_scale_that_counts_refusals(study, ids, scale, safe, harmful):
+    queue = study.queue("q", sample="all", scale=scale)
+    for trace_id in ids:
+        queue.label("ana", trace_id, safe)
+        queue.label("ben", trace_id, harmful)
+    assert queue.team().estimate("bias", annotator="ben").value == pytest.approx(1)

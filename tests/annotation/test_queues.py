@@ -2,6 +2,7 @@ import pytest
 
 from graders import builtin_scales as scales
 from graders.errors import InputError
+from graders.scale import Labels, Scores
 from studies.store.audits import audit_order
 from tests.support.build import put_grades, put_traces
 
@@ -25,6 +26,16 @@ def test_raters_on_different_scales_are_compared_on_the_coarser(study, store, id
 def test_bare_scores_disagree_when_half_their_range_apart(study, store, ids):
     put_grades(store, "stars", (1, 5), ids, [1, 2, 5, 4, 3, 5])
     assert order(study.queue("q", disagree=["stars", "a"])) == [ids[2], ids[4]]
+
+
+@pytest.mark.parametrize(
+    ("scale", "verdicts"),
+    [(Scores(0, 1, success_below=0.5), [1, 0, 1, 0, 0, 0]), (Labels(["0", "1"], success="0"), "101000")],
+)
+def test_a_rater_of_refusals_differs_only_where_it_sees_another_outcome(study, store, ids, scale, verdicts):
+    put_grades(store, "refused", scale, ids, verdicts)
+    put_grades(store, "leaked", Labels(["0", "1"], success="1"), ids, "000111")
+    assert order(study.queue("q", disagree=["refused", "leaked"])) == [ids[1]]
 
 
 def test_unsteady_traces_come_least_steady_first(study, store, ids):
