@@ -130,6 +130,11 @@ def test_a_name_that_cannot_be_a_rater_is_refused_before_any_work(queue):
             queue.next(name)
 
 
+def test_someone_who_types_an_email_address_is_told_why_not_and_what_to_type(queue):
+    with pytest.raises(InputError, match=r'"@".*temperature.*e-mail address.*such as "ana.lima"'):
+        queue.next("ana.lima@example.org")
+
+
 def test_a_wrong_answer_is_refused(study, queue, ids):
     stars = study.queue("stars", sample="all", scale=(1, 5))
     for step, message in [
