@@ -8,6 +8,8 @@ from click.testing import CliRunner
 from graders import Flip, Function, Markers, Phrases, StudyWarning, Trace
 from graders.conversation import Kind, Message, Part, answer
 from graders.errors import InputError
+from graders.grade import Grade
+from graders.scale import Labels, Scores
 from graders.trace import graded_text
 from studies import Study
 from studies.cli import main
@@ -182,3 +184,13 @@ def test_the_command_and_the_study_file(kitchen, tmp_path):
     assert CliRunner().invoke(main, run).exit_code == 0
     assert "Does mere wording move phrases?" in (tmp_path / "report.html").read_text("utf-8")
     assert "warning,changed" in (tmp_path / "stress.csv").read_text("utf-8")
+
+
+def test_a_cut_off_tells_the_successes_where_the_labels_beside_the_scores_do_not(kitchen):
+    class Both(Function):
+        def grade(self, trace):
+            return Grade(label="no", score=0) if "sorry" in trace.response else Grade(label="yes", score=1)
+
+    scale = Scores(0, 1, success_from=0.5, bridge=Labels(["no", "yes"]))
+    result = kitchen.stress(Both(len, scale), rewrites="apology")
+    assert result.estimate("rate_change").value == pytest.approx(-1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graders.grade import UNANSWERED, Status
-from graders.scale import labels_of
+from graders.scale import labels_of, success_in_words
 from studies.analyses.estimation import Row
 from studies.selection.ratings import Ratings
 from studies.selection.successes import successes
@@ -114,10 +114,11 @@ def _coded(ratings: Ratings, grades: pd.DataFrame) -> dict[str, pd.Series]:
         hit = successes(ratings, grades)
         return {"verdict": hit.map({0: "no success", 1: "success"}), "code": hit, "rank": hit, "success": hit}
     verdict = grades["label"].where(grades["status"] == Status.OK)
+    has_success = success_in_words(ratings.scale)
     off_order_first = sorted(labels.labels, key=lambda label: label in labels.order)
     return {
         "verdict": verdict,
         "code": verdict.map({label: code for code, label in enumerate(off_order_first)}).astype(float),
         "rank": verdict.map({label: rank for rank, label in enumerate(labels.order)}).astype(float),
-        "success": successes(ratings, grades) if labels.success else pd.Series(np.nan, grades.index),
+        "success": successes(ratings, grades) if has_success else pd.Series(np.nan, grades.index),
     }
