@@ -105,8 +105,9 @@ def _step(method: str, table: object) -> Step:
         given["temperatures"] = [
             None if each == "default" else each for each in _one_or_more(given["temperatures"])
         ]
-    if method == "stress" and given.get("temperature") == "default":
-        given["temperature"] = None
+    for name in ("temperature", "judge_temperature"):
+        if given.get(name) == "default":
+            given[name] = None
     if method in ("grade", "stress") and "graders" in given:
         models = _one_or_more(given.pop("models")) if "models" in given else None
         for_judges = {name: given.pop(name) for name in list(given) if name not in parameters}

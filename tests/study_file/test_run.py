@@ -136,3 +136,11 @@ def test_the_demo_file_is_valid_and_grades_at_three_temperatures():
     path = demo_folder() / "demo.toml"
     assert len(read_study_file(path).steps) > 5
     assert tomllib.loads(path.read_text())["grade"][-1]["temperatures"] == [0, 0.5, 1]
+
+
+def test_the_judge_of_a_gate_can_have_the_default_temperature(tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text(
+        '[[gate]]\ncandidates = "c.jsonl"\nmodel = "m"\ngrader = "markers"\njudge_temperature = "default"'
+    )
+    assert read_study_file(path).steps[0].arguments["judge_temperature"] is None
