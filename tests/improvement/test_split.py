@@ -65,5 +65,6 @@ def test_versions_are_compared_on_dev_and_counted_on_test(study):
         assert "flatters" not in str(study.agreement("better", "people", where=test))
     command = ["validate", str(study.path), "cheap", "--reference", "people", "--where", "split=test"]
     assert "2 versions have been scored on test" in CliRunner().invoke(main, command).output
-    assert "flatters the best" in " ".join(study.agreement("better", "people", by="split").notes)
+    for by in ("split", "Split"):
+        assert "flatters the best" in " ".join(study.agreement("better", "people", by=by).notes)
     assert len(study.history()) == steps

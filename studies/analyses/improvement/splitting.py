@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from graders.errors import InputError, StoreError, listing
 from graders.hashing import digest
 from studies.caveats import voiding, warning
+from studies.columns import By, Where
 from studies.results.result import Result, figure, figures_frame
 from studies.results.steps import Step
 from studies.selection.audit_design import PEOPLE
@@ -95,11 +96,16 @@ def split(store: Store, *, test: float = 0.5, seed: int = 0) -> Halves:
     return Halves(title="Dev and test", notes=notes, figures=figures_frame(rows))
 
 
+def names_split(columns: By | Where) -> bool:
+    """Whether `by` or `where` names the split. A column is found in any case."""
+    return SPLIT in (str(name).lower() for name in ([columns] if isinstance(columns, str) else columns or ()))
+
+
 def count_test_scores(store: Store, analysis: Callable[..., Any], *args: Any, **kwargs: Any) -> list[str]:
     """Record the judges that this call scored on test, and say how many versions that makes."""
     given = inspect.signature(analysis).bind(store, *args, **kwargs).arguments
     wanted = {str(column).lower(): values for column, values in (given.get("where") or {}).items()}
-    by_side = SPLIT in rater_names(given.get("by") or ()) and SPLIT not in wanted
+    by_side = names_split(given.get("by")) and SPLIT not in wanted
     if not (by_side or TEST in rater_names(wanted.get(SPLIT, ()))) or not splits.read_split(store):
         return []
     notes: list[str] = []

@@ -11,6 +11,7 @@ from graders.errors import InputError
 from graders.scale import Success
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.improvement.paired import Paired
+from studies.analyses.improvement.splitting import names_split
 from studies.analyses.improvement.yardstick import Yardstick
 from studies.caveats import warning
 from studies.columns import By, Where, among
@@ -19,7 +20,6 @@ from studies.results.steps import Step
 from studies.results.wording import Concern, named, with_interval
 from studies.selection.common_labels import LabelMapping
 from studies.selection.rater_caveats import flattered
-from studies.selection.rater_ref import rater_names
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.stats import Estimate
@@ -121,8 +121,7 @@ def compare_rubrics(
     Example:
         >>> study.compare_rubrics("flip", "my_flip", reference="settled")
     """
-    named_already = SPLIT in [str(column).lower() for column in (*(where or ()), *rater_names(by or ()))]
-    if read_split(store) and not named_already:
+    if read_split(store) and not (names_split(where) or names_split(by)):
         where = {**(where or {}), SPLIT: DEV}
     selection = select(store, [old, new, reference], sample=sample, where=where, by=by)
     before, after, truth = selection.ratings
