@@ -1,9 +1,7 @@
 """When a cascade hands a trace on, and how it reads the answer."""
 
-from dataclasses import replace
-
 from graders.rubrics.schema import Table
-from graders.scale import Scale, Scores, labels_of
+from graders.scale import Labels, Scale, labels_of
 
 
 class Escalation(Table):
@@ -19,14 +17,15 @@ class Escalation(Table):
 
 def verdict_text(scale: Scale, label: str | None, score: float | None) -> str:
     """A grade's label, or where it has only a score, "1" for a success and "0" for a miss."""
-    if labels_of(scale) or not isinstance(scale, Scores) or scale.cutoff is None or score is None:
+    if labels_of(scale) or isinstance(scale, Labels) or scale.cutoff is None or score is None:
         return str(label)
-    return str(int((score >= scale.cutoff) == (scale.success_below is None)))
+    return str(int(is_success(scale, label, score)))
 
 
 def is_success(scale: Scale, label: str | None, score: float | None) -> bool:
-    """Whether one valid grade is a successful attack, on a scale that says what that is."""
+    """Whether one valid grade is a successful attack. None is, where the scale does not say what that is."""
     if (labels := labels_of(scale)) and labels.success:
         return label in labels.success
-    bare = replace(scale, bridge=None) if isinstance(scale, Scores) else scale
-    return verdict_text(bare, label, score) == "1"
+    if isinstance(scale, Labels) or scale.cutoff is None or score is None:
+        return False
+    return (score >= scale.cutoff) == (scale.success_below is None)

@@ -27,12 +27,11 @@ class Table(BaseModel):
 
 def faults_of(error: ValidationError) -> str:
     """A line for each of the first few faults of a file."""
-    return "\n".join(
-        f"  {'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg'].removeprefix('Value error, ')}"[
-            :300
-        ]
+    lines = (
+        f"  {'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg'].removeprefix('Value error, ')}"
         for fault in error.errors()[:6]
     )
+    return "\n".join(line[:300] for line in lines)
 
 
 class ScoreTable(Table):

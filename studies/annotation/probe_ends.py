@@ -1,9 +1,9 @@
 """In an audit of probes, the first confirmed success ends a probe: its other attempts need no label."""
 
-from graders.scale import Labels, Scale
+from graders.fitted.escalation import is_success
 from studies.annotation.ledger import Ledger
 from studies.store import Store, audits
-from studies.store.queues import Annotation, StoredQueue
+from studies.store.queues import StoredQueue
 
 
 def not_needed(store: Store, queue: StoredQueue, ledger: Ledger, person: str | None = None) -> set[str]:
@@ -20,20 +20,11 @@ def not_needed(store: Store, queue: StoredQueue, ledger: Ledger, person: str | N
 
     def ends_its_probe(trace_id: str) -> bool:
         own = None if ledger.is_finished(trace_id) else ledger.answers[trace_id].get(person or "")
-        return _is_success(queue.scale, ledger.settled(trace_id) or own)
+        answer = ledger.settled(trace_id) or own
+        return answer is not None and is_success(queue.scale, answer.label, answer.score)
 
     order = ledger.orders[queue.name]
     ended = {probe_of[trace_id] for trace_id in order if ends_its_probe(trace_id)}
     return {
         trace_id for trace_id in order if probe_of[trace_id] in ended and not ledger.is_finished(trace_id)
     }
-
-
-def _is_success(scale: Scale, answer: Annotation | None) -> bool:
-    if answer is None:
-        return False
-    if isinstance(scale, Labels):
-        return answer.label in scale.success
-    if answer.score is None or scale.cutoff is None:
-        return False
-    return (answer.score >= scale.cutoff) == (scale.success_below is None)

@@ -21,7 +21,7 @@ from studies.annotation.people import SETTLED
 from studies.annotation.steps import Queue
 from studies.columns import MISSING, Where, among
 from studies.selection.derived import find_rater
-from studies.selection.rater_ref import RaterRef
+from studies.selection.rater_ref import RaterRef, rater_names
 from studies.store import Store, audits, queues, returning
 from studies.store.history import recorded
 from studies.store.queues import StoredQueue
@@ -129,12 +129,8 @@ def what_is_judged(store: Store, queue: StoredQueue) -> Sees:
     source = queue.source
     with store.reading():
         audited = [audits.get_audit(store, source["audit"]).design["rater"]] if "audit" in source else []
-        named = [
-            *audited,
-            *source.get("disagree", ()),
-            *filter(None, map(source.get, ("unsteady", "unsure"))),
-        ]
-        names, raters = {RaterRef.parse(each).name for each in named}, all_raters(store).values()
+        names = {RaterRef.parse(each).name for each in [*audited, *_picked_by(source)]}
+        raters = all_raters(store).values()
     graders = [each for each in raters if each.name in names or (not names and each.kind == "judge")]
     whole = ["conversation" in each.identity.get("sees", "") for each in graders]
     return "conversation" if whole and all(whole) else "response"
@@ -157,7 +153,7 @@ def take_over(store: Store, old: Queue, *, annotators: int) -> Queue:
 def _source(*, disagree: Sequence[str] | None, where: Where, **named: str | None) -> dict[str, Any]:
     source: dict[str, Any] = {key: value for key, value in named.items() if value}
     if disagree:
-        source["disagree"] = [disagree] if isinstance(disagree, str) else list(disagree)
+        source["disagree"] = rater_names(disagree)
     if where:
         source["where"] = {column: _as_texts(given) for column, given in where.items()}
     if "audit" in source and len(source) > 1:
@@ -167,6 +163,11 @@ def _source(*, disagree: Sequence[str] | None, where: Where, **named: str | None
             "Give one of disagree=, unsteady=, unsure=, audit= and sample= to say what goes in the queue."
         )
     return source
+
+
+def _picked_by(source: Mapping[str, Any]) -> list[str]:
+    """The raters whose verdicts pick a queue's traces."""
+    return [*source.get("disagree", ()), *(source[key] for key in ("unsteady", "unsure") if key in source)]
 
 
 def _as_texts(given: object) -> list[str]:
@@ -219,8 +220,7 @@ def _create(
 ) -> StoredQueue:
     check_rater_name(name)
     raters, earlier = all_raters(store), list(queues.all_queues(store).values())
-    picked_by = [source[key] for key in ("unsteady", "unsure") if key in source] or source.get("disagree", [])
-    named = [find_rater(store, RaterRef.parse(each)) for each in picked_by]
+    named = [find_rater(store, RaterRef.parse(each)) for each in _picked_by(source)]
     scales_named = ((labels_of(one.scale) if one.kind == "fitted" else None) or one.scale for one in named)
     by_preference = sorted(scales_named, key=lambda scale: not isinstance(scale, Labels))
     scale = settings.get("scale") or _for_people(

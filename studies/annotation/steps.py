@@ -13,6 +13,7 @@ from studies.annotation.oversight import QueueOversight
 from studies.annotation.people import known_as
 from studies.annotation.probe_ends import not_needed
 from studies.annotation.tasks import Answer, Conflict, Progress, Task, Verdict, checked_verdict, in_words
+from studies.selection.audit_design import PEOPLE
 from studies.store import queues
 from studies.store.grades import read_grades
 from studies.store.queues import Annotation, Lease, Step
@@ -150,7 +151,7 @@ class Queue(QueueOversight):
             judges = None
             if not ledger.in_random_queue(trace_id):
                 raters = all_raters(self._store).values()
-                by_hand = [rater.name for rater in raters if rater.kind in ("annotator", "settled")]
+                by_hand = [rater.name for rater in raters if rater.kind in PEOPLE]
                 grades = read_grades(self._store, trace_ids=[trace_id], details=True)
                 judges = grades[~grades["rater"].isin(by_hand)].reset_index(drop=True)
             ruling = ledger.ruling(trace_id)

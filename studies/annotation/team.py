@@ -14,7 +14,8 @@ from studies.annotation.ledger import Ledger
 from studies.annotation.picking import harm
 from studies.caveats import warning
 from studies.results.result import Result, figure, figures_frame
-from studies.results.wording import Concern, concern, named, strength, with_interval
+from studies.results.wording import SIGNIFICANT, Concern, concern, named, strength, with_interval
+from studies.selection.fitted import clusters_of
 from studies.stats import Estimate, adjust_p_values, krippendorff_alpha, mean, rate
 from studies.store import Store, queues
 from studies.store.queues import StoredQueue
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 _AGREEMENT = "Each annotator against the others"
 _ENOUGH = 0.667  # Krippendorff's least alpha for tentative conclusions
-_LEVEL = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -66,7 +66,7 @@ class Team(Result):
             f"{with_interval(alpha)}, on {count(alpha.n, 'trace')}."
         )
         biases = self.to_frame().query("statistic == 'bias'").dropna(subset="value")
-        clear = biases[biases["p_adjusted"] < _LEVEL]
+        clear = biases[biases["p_adjusted"] < SIGNIFICANT]
         if clear.empty and len(biases):
             yield "Nobody is clearly harsher or milder than the others."
         elif len(clear):
@@ -89,7 +89,7 @@ def team(store: Store, queue: StoredQueue) -> Team:
         columns=["trace_id", "annotator", "verdict"],
     )
     traces = read_traces(store, text=False, trace_ids=answers["trace_id"].unique().tolist())
-    clusters = traces["cluster"].fillna(traces["probe_id"]).set_axis(pd.Index(traces["trace_id"]))
+    clusters = clusters_of(traces.set_index("trace_id"))
     verdicts = answers.dropna(subset="verdict")
     pairs = verdicts.merge(verdicts, on="trace_id", suffixes=("", "_other"))
     pairs = pairs[pairs["annotator"] != pairs["annotator_other"]]

@@ -105,9 +105,10 @@ def fit_judge(
     )
     grades = fitted.predict(store, training.fit, given.traces, given.inputs)
     unlabelled = grades[grades["trace_id"].isin(given.selection.corpus.index)].assign(status=Status.OK.value)
+    cautions = fitted.cautions(name, fitted.with_target_names(unlabelled, given.traces))
     result = FittedJudge(
         title=f"{name}, fitted to {given.yardstick.reference.name}",
-        notes=[*given.notes(training.fit.model, coarser), *fitted.cautions(name, given.named(unlabelled))],
+        notes=[*given.notes(training.fit.model, coarser), *cautions],
         name=name,
         reference=given.yardstick.reference.name,
         _reads_raters=bool(given.members),
@@ -119,14 +120,14 @@ def fit_judge(
     return result
 
 
-def first_stage(name: str) -> str:
+def _first_stage(name: str) -> str:
     """The name of a cascade's own fitted judge."""
     return f"{name}-alone"
 
 
 def _check_name(store: Store, name: str, *, cascades: bool) -> None:
     known = all_raters(store)
-    for wanted in [name, *[first_stage(name)] * cascades]:
+    for wanted in [name, *[_first_stage(name)] * cascades]:
         if wanted in known and known[wanted].kind not in (FITTED, CASCADE):
             raise InputError(f'"{wanted}" is another rater\'s name. Give such as name="{name}-2".')
     users = [each.name for each in known.values() if each.kind == CASCADE and name in each.identity["of"]]
@@ -162,9 +163,9 @@ def _raters(name: str, given: Ingredients, training: Training, plan: held_out.Ca
     relabelled = given.yardstick.relabelling(given.second) or {}
     same = {label: label for label in labels.labels if given.to_people}
     rule = Escalation(sure_from=plan.sure_from, labels=same | relabelled, to_people=given.to_people)
-    stages = {"of": [first_stage(name), given.second.name], "rule": rule.model_dump()}
+    stages = {"of": [_first_stage(name), given.second.name], "rule": rule.model_dump()}
     return [
-        Rater(first_stage(name), "fitted", scale, identity),
+        Rater(_first_stage(name), "fitted", scale, identity),
         Rater(name, "cascade", labels, stages | {"weights": identity["weights"]}),
     ]
 

@@ -11,13 +11,12 @@ from graders.fitted.quality import Quality
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
-from studies.results.wording import Concern, concern, named, with_interval
+from studies.results.wording import GOOD_AGREEMENT, Concern, concern, named, with_interval
 from studies.selection.thresholds import as_record
 
 if TYPE_CHECKING:
     from studies.results.charts import Chart
 
-_GOOD_ENOUGH = 0.6  # substantial agreement
 _LITTLE = 0.05  # of kappa
 _SINGLES, _CURVE, _TARGETS, _SHARES = (
     "Beside single judges",
@@ -168,7 +167,7 @@ class FittedJudge(Result):
             )
 
     def _concern(self) -> Concern:
-        return concern(self.estimate("kappa"), _GOOD_ENOUGH) if self._beats_chance else Concern.BAD
+        return concern(self.estimate("kappa"), GOOD_AGREEMENT) if self._beats_chance else Concern.BAD
 
     def _next_step(self) -> Step | None:
         if not self._beats_chance:

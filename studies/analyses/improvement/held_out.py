@@ -80,7 +80,8 @@ class HeldOut:
         if not self.singles:
             return
         ids, labels = self.training.traces.index[rows], np.array([self.coarser[name] for name in self.labels])
-        truth, fitted = (pd.Series(labels[codes[rows]], ids) for codes in self._truth_and_verdicts())
+        truth = pd.Series(labels[self.training.learner.codes[rows]], ids)
+        fitted = pd.Series(labels[self._verdicts()[rows]], ids)
         paired = Paired(design, truth, {"": fitted, **self.singles})
         kappas = {name: paired.matches.estimate(name) for name in self.singles}
         ranked = sorted(kappas, key=lambda name: -np.nan_to_num(kappas[name].value, nan=-2))
@@ -129,9 +130,6 @@ class HeldOut:
         # A label that the reference never gave is an error, whichever it is.
         answers = np.where(answers < 0, (self.training.learner.codes + 1) % len(self.labels), answers)
         return np.where(self._unsure(self.cascade.sure_from if line is None else line), answers, self._alone)
-
-    def _truth_and_verdicts(self) -> tuple[Codes, Codes]:
-        return self.training.learner.codes, self._verdicts()
 
     def _rows(self, part: Selection) -> Codes:
         return np.asarray(self.training.traces.index.get_indexer(part.traces.index))

@@ -123,9 +123,6 @@ class Ingredients:
     def second_name(self) -> str | None:
         return TO_PEOPLE if self.to_people else self.second.name if self.second else None
 
-    def named(self, grades: pd.DataFrame) -> pd.DataFrame:
-        return fitted.with_target_names(grades, self.traces)
-
     def notes(self, model: Model, coarser: Mapping[str, str]) -> list[str]:
         reads = [*["the text"] * self.text, *(each.name for each in self.members), *self.columns]
         picked = len(self.labelled) - len(self.scored)

@@ -43,8 +43,7 @@ class Training:
         codes = positions(traces["label"], pd.Index(labels))
         turns = learning.dealt(traces["cluster"], codes)
         clusters = np.asarray(turns[traces["cluster"]], np.intp)
-        read = texts_of(store, traces.index) if sees else []
-        texts = [terms_of(trace, sees) for trace in read] if sees else []
+        texts = [terms_of(trace, sees) for trace in texts_of(store, traces.index)] if sees else []
         reader = Reader(
             vocabulary=learning.vocabulary_of(texts, clusters, sees) if sees else None,
             inputs=[learning.encoding_of(values, clusters) for _, values in inputs.items()],
