@@ -14,8 +14,8 @@ from graders.scale import Scores, Success
 from graders.trace import Sees, check_sees
 from studies.analyses.estimation import estimate_by_group
 from studies.analyses.improvement import cascade, held_out
+from studies.analyses.improvement.fit_data import FitData
 from studies.analyses.improvement.fit_result import FittedJudge
-from studies.analyses.improvement.ingredients import Ingredients
 from studies.analyses.improvement.training import Training
 from studies.columns import By, Where
 from studies.selection import fitted
@@ -74,7 +74,7 @@ def fit_judge(
     if not (isinstance(escalate_share, Real) and 0 < escalate_share < 1):
         raise InputError(f"escalate_share is a share between 0 and 1, such as 0.2; not {escalate_share!r}.")
     with store.reading():
-        given = Ingredients.gather(
+        given = FitData.gather(
             store,
             reference,
             rater_names(raters),
@@ -91,7 +91,7 @@ def fit_judge(
         store, given.labelled, inputs, given.scale, check_sees(sees) if given.text else None
     )
     plan = _cascade(store, given, training, escalate_share)
-    coarser, singles = given.yardstick.beside(given.singles)
+    coarser, singles = given.gold.beside(given.singles)
     measured = held_out.HeldOut(
         training,
         plan,
@@ -107,13 +107,13 @@ def fit_judge(
     unlabelled = grades[grades["trace_id"].isin(given.selection.corpus.index)].assign(status=Status.OK.value)
     cautions = fitted.cautions(name, fitted.with_target_names(unlabelled, given.traces))
     result = FittedJudge(
-        title=f"{name}, fitted to {given.yardstick.reference.name}",
+        title=f"{name}, fitted to {given.gold.reference.name}",
         notes=[*given.notes(training.fit.model, coarser), *cautions],
         name=name,
-        reference=given.yardstick.reference.name,
+        reference=given.gold.reference.name,
         _reads_raters=bool(given.members),
         _escalates_to=given.second_name,
-        label_next=fitted.unsure_traces(unlabelled, given.yardstick.reference.trace_ids).head(_TO_LABEL_NEXT),
+        label_next=fitted.unsure_traces(unlabelled, given.gold.reference.trace_ids).head(_TO_LABEL_NEXT),
         **estimates,
     )
     _install(store, _raters(name, given, training, plan), training, grades, result)
@@ -135,7 +135,7 @@ def _check_name(store: Store, name: str, *, cascades: bool) -> None:
         raise InputError(f'"{name}" is a part of {listing(users)}. Fit that again, or give another name=.')
 
 
-def _cascade(store: Store, given: Ingredients, training: Training, share: float) -> held_out.Cascade | None:
+def _cascade(store: Store, given: FitData, training: Training, share: float) -> held_out.Cascade | None:
     if given.second is None:
         return None
     rows = training.traces.index.get_indexer(given.scored.traces.index)
@@ -152,7 +152,7 @@ def _cascade(store: Store, given: Ingredients, training: Training, share: float)
     )
 
 
-def _raters(name: str, given: Ingredients, training: Training, plan: held_out.Cascade | None) -> list[Rater]:
+def _raters(name: str, given: FitData, training: Training, plan: held_out.Cascade | None) -> list[Rater]:
     """The fitted judge, and after it the cascade where there is one."""
     labels, members = given.scale, [each.name for each in given.members]
     identity = {"of": members, "columns": given.columns, "text": given.text}
@@ -160,7 +160,7 @@ def _raters(name: str, given: Ingredients, training: Training, plan: held_out.Ca
     scale = Scores(0, 1, success_from=0.5 if labels.success else None, bridge=labels)
     if plan is None or given.second is None:
         return [Rater(name, "fitted", scale, identity)]
-    relabelled = given.yardstick.relabelling(given.second) or {}
+    relabelled = given.gold.relabelling(given.second) or {}
     same = {label: label for label in labels.labels if given.to_people}
     rule = Escalation(sure_from=plan.sure_from, labels=same | relabelled, to_people=given.to_people)
     stages = {"of": [_first_stage(name), given.second.name], "rule": rule.model_dump()}

@@ -63,31 +63,31 @@ def encoding_of(values: pd.Series, clusters: Codes) -> Encoding:
     return Encoding(categories=sorted(name for name in common if len(name) <= _LONGEST_CATEGORY))
 
 
-def dealt(clusters: pd.Series, codes: Codes) -> "pd.Series[int]":
-    """A turn for each cluster, by name, so that every fifth turn has its share of each label."""
+def cluster_ranks(clusters: pd.Series, codes: Codes) -> "pd.Series[int]":
+    """A rank for each cluster, by name, so that every fifth rank has its share of each label."""
     rarity = np.bincount(codes)[codes] + codes / (codes.max() + 1)
     order = pd.Series(rarity).groupby(clusters.to_numpy()).min().to_frame("rarest")
-    order["lot"] = [digest(["fold", name]) for name in order.index]
-    return pd.Series(range(len(order)), order.sort_values(["rarest", "lot"]).index)
+    order["hash"] = [digest(["fold", name]) for name in order.index]
+    return pd.Series(range(len(order)), order.sort_values(["rarest", "hash"]).index)
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """For each labelled trace: its features, the index of its label, its weight and its cluster's turn."""
+    """For each labelled trace: its features, the index of its label, its weight and its cluster's rank."""
 
     features: Features
     codes: Codes
     n_labels: int
     weights: Floats
-    turns: Codes
+    ranks: Codes
 
     @property
     def folds(self) -> Codes:
-        return self.turns % FOLDS
+        return self.ranks % FOLDS
 
     def part(self, one_in: int) -> Mask:
         """A like share of the clusters of every fold and label."""
-        return np.asarray(self.turns // FOLDS % one_in == 0)
+        return np.asarray(self.ranks // FOLDS % one_in == 0)
 
     def cross_fit(self, among: Mask | None = None) -> list[Floats]:
         """For each fold, the weights learnt from the other folds' traces `among` these."""

@@ -41,8 +41,8 @@ class Training:
     ) -> Self:
         labels = _labels_given(traces, scale)
         codes = positions(traces["label"], pd.Index(labels))
-        turns = learning.dealt(traces["cluster"], codes)
-        clusters = np.asarray(turns[traces["cluster"]], np.intp)
+        ranks = learning.cluster_ranks(traces["cluster"], codes)
+        clusters = np.asarray(ranks[traces["cluster"]], np.intp)
         texts = [terms_of(trace, sees) for trace in texts_of(store, traces.index)] if sees else []
         reader = Reader(
             vocabulary=learning.vocabulary_of(texts, clusters, sees) if sees else None,
@@ -66,7 +66,7 @@ class Training:
         fit = Fit(
             model=model,
             folds=[each.tolist() for each in folds],
-            clusters={str(name): turn % learning.FOLDS for name, turn in turns.sort_index().items()},
+            clusters={str(name): rank % learning.FOLDS for name, rank in ranks.sort_index().items()},
             labelled=dict(zip(map(str, traces.index), learner.folds.tolist(), strict=True)),
         )
         return cls(traces, learner, fit, learner.held_out(folds))

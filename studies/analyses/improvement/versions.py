@@ -10,9 +10,9 @@ import pandas as pd
 from graders.errors import InputError
 from graders.scale import Success
 from studies.analyses.estimation import Row, estimate_by_group
+from studies.analyses.improvement.gold_labels import GoldLabels
 from studies.analyses.improvement.paired import Paired
 from studies.analyses.improvement.splitting import names_split
-from studies.analyses.improvement.yardstick import Yardstick
 from studies.caveats import warning
 from studies.columns import By, Where, among
 from studies.results.result import Result
@@ -127,9 +127,9 @@ def compare_rubrics(
     before, after, truth = selection.ratings
     if len({before.name, after.name, truth.name}) < 3:
         raise InputError("Name two different versions, and a third rater as the reference.")
-    yardstick = Yardstick.of(truth, [before, after], mapping, success)
-    coarser, (said_before, said_after) = yardstick.beside([before, after])
-    verdicts = {"reference": yardstick.labels.map(coarser), "old": said_before, "new": said_after}
+    gold = GoldLabels.of(truth, [before, after], mapping, success)
+    coarser, (said_before, said_after) = gold.beside([before, after])
+    verdicts = {"reference": gold.labels.map(coarser), "old": said_before, "new": said_after}
     labels = pd.concat(verdicts, axis=1).dropna()
     used = selection.observed()
     used = used.subset(among(used.traces.index, labels.index))
@@ -145,7 +145,7 @@ def compare_rubrics(
         for change, traces in (("fixed", now & ~was), ("broke", was & ~now)):
             yield Row(change, Estimate(float(traces.sum()), np.nan, np.nan, len(traces), "count"))
 
-    notes = [*selection.notes(used), *yardstick.notes, *flattered([before, after], [truth])]
+    notes = [*selection.notes(used), *gold.notes, *flattered([before, after], [truth])]
     if len({*coarser.values()}) < len(coarser):
         notes.append(
             "The versions lack some of the reference's labels, so success is set against no success."

@@ -11,8 +11,8 @@ from graders.errors import InputError, listing
 from graders.fitted.model import Model
 from graders.hashing import digest
 from graders.scale import Labels, Success
+from studies.analyses.improvement.gold_labels import GoldLabels, verdicts_of
 from studies.analyses.improvement.learning import FOLDS
-from studies.analyses.improvement.yardstick import Yardstick, verdicts_of
 from studies.caveats import warning
 from studies.columns import among, as_text, named_columns
 from studies.selection import fitted
@@ -33,11 +33,11 @@ _MOST_LABELS = 20_000  # more would cost memory, and teach a linear model little
 
 
 @dataclass(frozen=True, eq=False)
-class Ingredients:
+class FitData:
     """`traces` and `inputs` cover the whole study. It learns from `labelled`, and is scored on `scored`."""
 
     selection: Selection
-    yardstick: Yardstick
+    gold: GoldLabels
     members: Sequence[Ratings]
     columns: list[str]
     text: bool
@@ -71,9 +71,9 @@ class Ingredients:
         judges = [*members, *([second] if second and second.name != truth.name else [])]
         _check_inputs(store, truth, judges)
         singles = judges or _other_judges(store, truth)
-        yardstick = Yardstick.of(truth, singles, mapping, success)
+        gold = GoldLabels.of(truth, singles, mapping, success)
 
-        labelled_rows = among(selection.traces.index, yardstick.labels.index)
+        labelled_rows = among(selection.traces.index, gold.labels.index)
         text = text and bool(selection.traces["response_status"][labelled_rows].eq("ok").any())
         if not (text or members or columns):
             raise InputError(
@@ -83,19 +83,17 @@ class Ingredients:
         traces = fitted.gradable(store, text=text)
         columns = named_columns(traces, columns)
         inputs = fitted.inputs_of(traces, [each.grades for each in members], columns)
-        answers = _answers(yardstick, second)
-        labelled, scored = _labelled(selection, yardstick, inputs.index)
+        answers = _answers(gold, second)
+        labelled, scored = _labelled(selection, gold, inputs.index)
         if second is not None:
             scored = _answered(scored, second, answers)
         singles = [
-            each
-            for each in singles
-            if yardstick.can_score(each) and _share_graded(each, scored) >= NEARLY_ALL
+            each for each in singles if gold.can_score(each) and _share_graded(each, scored) >= NEARLY_ALL
         ]
         singles = list({each.name: each for each in singles}.values())[:_MOST_SINGLES]
         return cls(
             selection,
-            yardstick,
+            gold,
             members,
             columns,
             text,
@@ -110,14 +108,12 @@ class Ingredients:
 
     @property
     def scale(self) -> Labels:
-        return self.yardstick.scale
+        return self.gold.scale
 
     @property
     def to_people(self) -> bool:
         second = self.second
-        return second is not None and (
-            second.rater.kind in PEOPLE or second.name == self.yardstick.reference.name
-        )
+        return second is not None and (second.rater.kind in PEOPLE or second.name == self.gold.reference.name)
 
     @property
     def second_name(self) -> str | None:
@@ -129,7 +125,7 @@ class Ingredients:
         compared = {each.name for each in self.singles}
         notes = [
             *(note for note in self.selection.notes(self.scored) if note not in self._picked_caveats()),
-            *self.yardstick.notes,
+            *self.gold.notes,
             f"It reads {listing(reads)}, and its score is the probability of {' or '.join(model.scored)}.",
             f"Each verdict comes from weights that never saw its cluster ({FOLDS} folds).",
             len(self.scored) >= _MOST_LABELS
@@ -183,22 +179,20 @@ def _other_judges(store: Store, truth: Ratings) -> list[Ratings]:
     return rivals
 
 
-def _answers(yardstick: Yardstick, second: Ratings | None) -> pd.Series:
-    if second is None or second.name == yardstick.reference.name:
-        return yardstick.labels
-    if not (relabelled := yardstick.relabelling(second)):
-        raise yardstick.mismatch(second)
+def _answers(gold: GoldLabels, second: Ratings | None) -> pd.Series:
+    if second is None or second.name == gold.reference.name:
+        return gold.labels
+    if not (relabelled := gold.relabelling(second)):
+        raise gold.mismatch(second)
     return verdicts_of(second).map(relabelled).dropna()
 
 
-def _labelled(
-    selection: Selection, yardstick: Yardstick, readable: pd.Index
-) -> tuple[pd.DataFrame, Selection]:
+def _labelled(selection: Selection, gold: GoldLabels, readable: pd.Index) -> tuple[pd.DataFrame, Selection]:
     """Every label teaches. Those that a queue picked for being hard would distort the estimates."""
-    grades = yardstick.reference.grades
-    excluded = verdicts_of(yardstick.reference).index.difference(yardstick.labels.index)
+    grades = gold.reference.grades
+    excluded = verdicts_of(gold.reference).index.difference(gold.labels.index)
     selection = selection.subset(~among(selection.traces.index, excluded))
-    usable = yardstick.labels.index.intersection(readable)
+    usable = gold.labels.index.intersection(readable)
     picked = usable[among(usable, grades["trace_id"][grades["caveat"].notna()])]
     at_random = among(selection.traces.index, usable.difference(picked))
     scored = selection.observed(at_random if at_random.any() else among(selection.traces.index, usable))
@@ -206,7 +200,7 @@ def _labelled(
         scored = scored.observed(_some_clusters(scored.traces["cluster"]))
     more = selection.corpus.loc[picked.intersection(selection.corpus.index).difference(scored.traces.index)]
     labelled = pd.concat([scored.traces, more.assign(weight=scored.traces["weight"].min())]).sort_index()
-    return labelled.assign(label=yardstick.labels, cluster=as_text(labelled["cluster"])), scored
+    return labelled.assign(label=gold.labels, cluster=as_text(labelled["cluster"])), scored
 
 
 def _some_clusters(clusters: pd.Series) -> pd.Series:

@@ -30,7 +30,7 @@ _SUCCESS_OR_NOT = Labels(["0", "1"], success=["1"])
 
 
 @dataclass(frozen=True, eq=False)
-class Yardstick:
+class GoldLabels:
     """`labels` is by trace_id, and lacks the traces that the reference gave no usable label."""
 
     reference: Ratings
