@@ -1,4 +1,4 @@
-"""The gstudy command. Each module in commands/ is one subcommand, and so is each analysis."""
+"""The gstudy command. Each module in commands/ is one subcommand, and generated.py makes the rest."""
 
 import errno
 import io

@@ -6,8 +6,10 @@ import click
 
 from studies.cli import options
 
-dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
-asking = options.together(click.option("--yes", "-y", is_flag=True, help="Do not ask."), dry_run)
+asking = options.together(
+    click.option("--yes", "-y", is_flag=True, help="Do not ask."),
+    click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing."),
+)
 
 
 def ask_then_do(edit: Callable[[bool], object], *, yes: bool, dry_run: bool) -> None:

@@ -1,7 +1,8 @@
-"""A command for each analysis that has no written one, made from its signature and its docstring."""
+"""Commands made from a method's signature and docstring: analyses with no written one, and some edits."""
 
 import ast
 import inspect
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ import click
 from studies.cli import label_options, options, printing, trial_options
 
 _ROOT = Path(__file__).parents[2]
+_EDITS = ("merge", "rename", "share", "undo")
 _SHARED: dict[str, Callable[[Any], Any]] = {
     "sample": options.sample,
     "where": options.where,
@@ -24,7 +26,7 @@ _SHARED: dict[str, Callable[[Any], Any]] = {
 
 
 def summaries(written: Collection[str]) -> dict[str, str]:
-    """The first line of each such analysis's docstring. It reads the source, so that --help stays quick."""
+    """The first line of each such method's docstring. It reads the source, so that --help stays quick."""
     nodes = list(ast.walk(_parsed("studies.study")))
     homes = {
         alias.name: str(node.module)
@@ -32,14 +34,14 @@ def summaries(written: Collection[str]) -> dict[str, str]:
         if isinstance(node, ast.ImportFrom)
         for alias in node.names
     }
-    names = [
+    analyses = [
         ast.unparse(node.args[0])
         for node in nodes
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "_analysis"
     ]
     return {
         name: (ast.get_docstring(node) or "").partition("\n")[0]
-        for name in names
+        for name in (*analyses, *_EDITS)
         if printing.COMMAND_NAMES.get(name, name) not in written
         for node in _parsed(homes[name]).body
         if isinstance(node, ast.FunctionDef) and node.name == name
@@ -47,25 +49,30 @@ def summaries(written: Collection[str]) -> dict[str, str]:
 
 
 def command(name: str) -> click.Command:
+    """Arguments by position stay so, and the others are options. The docstring's "Args" explain both."""
     from studies.study import Study
 
-    return command_for(getattr(Study, name))
+    method = getattr(Study, name)
 
-
-def command_for(method: Callable[..., Any]) -> click.Command:
-    """Arguments by position stay so. The others are options, explained by the docstring's "Args"."""
-
-    def run(db: Path, save: tuple[Path, ...], **given: Any) -> None:
-        chosen = {name: value for name, value in given.items() if value not in (None, ())}
-        options.show(method(options.open_study(db), **chosen), save)
+    def run(db: Path, save: tuple[Path, ...] = (), **given: Any) -> None:
+        chosen = {key: value for key, value in given.items() if value not in (None, ())}
+        answer = method(options.open_study(db), **chosen)
+        if name in _EDITS:
+            click.echo(answer)
+        else:
+            options.show(answer, save)
 
     doc = inspect.getdoc(method) or ""
     told = dict(re.findall(r"^    (\w+): (.+(?:\n {8}.+)*)", doc, re.MULTILINE))
     _, *parameters = inspect.signature(method).parameters.values()
     own = (_SHARED.get(each.name) or _parameter(each, told.get(each.name, "")) for each in parameters)
-    decorated = options.together(options.database, *own, options.save)(run)
+    outputs = () if name in _EDITS else (options.save,)
+    decorated = options.together(options.database, *own, *outputs)(run)
     about = re.split(r"^(?:Args|Returns|Example):", doc, flags=re.MULTILINE)[0]
-    return click.command(method.__name__.replace("_", "-"), help=about)(decorated)
+    for each in parameters:
+        if each.kind is not each.KEYWORD_ONLY and each.name in told:
+            about += f"{each.name.upper()}: {' '.join(told[each.name].split())}\n\n"
+    return click.command(name.replace("_", "-"), help=about)(decorated)
 
 
 def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
@@ -73,9 +80,7 @@ def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
     kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     lists = [kind for kind in kinds if get_origin(kind) in (Sequence, list, tuple)]
     kind = get_args(lists[0])[0] if lists else next(kind for kind in kinds if kind is not NoneType)
-    typed = (
-        click.Choice(get_args(kind)) if get_origin(kind) is Literal else kind if kind in (int, float) else str
-    )
+    typed = options.FILE if os.PathLike in map(get_origin, kinds) else _click_type(kind)
     required = parameter.default is parameter.empty
     # One value given for "a name or a list of names" is that name.
     single = _one_or_all if lists and kind in kinds else None
@@ -84,10 +89,13 @@ def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
         return click.argument(parameter.name, type=typed, nargs=nargs, required=required, callback=single)
     flag, told = parameter.name.replace("_", "-"), " ".join(told.split())
     told = told[:1].upper() + told[1:]
+    if parameter.default is False:
+        return click.option(f"--{flag}", is_flag=True, help=told)
     if kind is bool:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=told)
-    if lists:  # it is given once for each value, as in --rater a --rater b
+    if lists:  # as in --rater a --rater b
         flag = flag.removesuffix("s")
+        told += " Repeat it for several."
     if not required and parameter.default not in (None, ()):
         told += f" Default: {parameter.default}."
     return click.option(
@@ -99,6 +107,12 @@ def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
         help=told,
         callback=single,
     )
+
+
+def _click_type(kind: Any) -> Any:
+    if get_origin(kind) is Literal:
+        return click.Choice(get_args(kind))
+    return kind if kind in (int, float) else str
 
 
 def _one_or_all(_context: click.Context, _parameter: click.Parameter, given: tuple[Any, ...]) -> Any:

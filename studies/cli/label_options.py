@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from studies.cli.options import split_pair, together
+from studies.cli.options import split_pair
 
 
 def _parse_mapping(
@@ -39,4 +39,3 @@ thresholds = click.option(
     callback=_parse_thresholds,
     help="Label scores by an exported file or rising cut-offs, not by the published bridge.",
 )
-common_labels = together(mapping, thresholds)

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-database = click.argument("db", type=click.Path(dir_okay=False, path_type=Path))
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+database = click.argument("db", type=FILE)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -73,7 +76,7 @@ save = together(
     click.option(
         "--save",
         multiple=True,
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE,
         help="Also write the table (.csv .jsonl .parquet .md .tex) or the chart (.svg .png .pdf).",
     ),
     *printing.OPTIONS,

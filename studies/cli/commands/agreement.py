@@ -10,7 +10,8 @@ from studies.cli import label_options, options
 @options.database
 @click.argument("a")
 @click.argument("b")
-@label_options.common_labels
+@label_options.mapping
+@label_options.thresholds
 @options.selection
 @click.option("--width", type=float, help="Also say how many traces give kappa an interval this wide.")
 @options.save
