@@ -1,6 +1,5 @@
 """The arguments and options of the commands that read tables."""
 
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,8 +7,6 @@ from typing import Any
 import click
 
 from studies.cli import options
-
-_RANGE = re.compile(r"\s*(-?[\d.]*\d)\s*\.\.\s*(-?[\d.]*\d)\s*")
 
 
 def _parse_columns(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
@@ -21,8 +18,9 @@ def _parse_columns(_ctx: click.Context, _option: click.Parameter, given: tuple[s
 
 
 def parse_scale(scale: str) -> tuple[float, float] | list[str] | None:
-    if ends := _RANGE.fullmatch(scale):
-        return click.FLOAT(ends[1]), click.FLOAT(ends[2])
+    low, dots, high = scale.partition("..")
+    if dots and "," not in scale:
+        return click.FLOAT(low), click.FLOAT(high)
     return [label.strip() for label in scale.split(",")] if scale else None
 
 

@@ -44,11 +44,13 @@ def split_pair(text: str) -> tuple[str, str]:
     return name, value
 
 
-def parse_pairs(
-    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
-) -> dict[str, str] | None:
-    """The callback of a repeatable NAME=VALUE option."""
-    return dict(map(split_pair, given)) or None
+def pairs_option(*names: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """A repeatable NAME=VALUE option, as a dict or None."""
+
+    def parse(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+        return dict(map(split_pair, given)) or None
+
+    return click.option(*names, multiple=True, metavar=metavar, callback=parse, help=help)
 
 
 def or_none(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -66,9 +68,11 @@ def parse_filter(
     return wanted or None
 
 
-where = click.option(
-    "--where", multiple=True, metavar="COLUMN=VALUE", callback=parse_filter, help="Keep only these traces."
-)
+def filter_option(flag: str, help: str) -> Callable[[Command], Command]:
+    return click.option(flag, multiple=True, metavar="COLUMN=VALUE", callback=parse_filter, help=help)
+
+
+where = filter_option("--where", "Keep only these traces.")
 by = click.option("--by", multiple=True, metavar="COLUMN", help="Break the estimates down by a column.")
 sample = click.option("--sample", help='The name of a sample, or "all". Default: what the raters cover.')
 selection = together(sample, where, by)

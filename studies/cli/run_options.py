@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from studies.cli.options import Command, split_pair, together, where
+from studies.cli.options import EXISTING_FILE, Command, split_pair, together, where
 
 if TYPE_CHECKING:
     from studies.runs.report import RunReport
@@ -34,6 +34,15 @@ def _fields(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...
         except ValueError:
             fields[name] = value
     return fields or None
+
+
+def one_temperature(*names: str) -> Callable[[Command], Command]:
+    def parse(_ctx: click.Context, _option: click.Parameter, given: str) -> float | str:
+        return given if given == "default" else click.FLOAT(given)
+
+    return click.option(
+        *names, default="0", show_default=True, callback=parse, help='A number, or "default".'
+    )
 
 
 def temperatures(default: str) -> Callable[[Command], Command]:
@@ -74,11 +83,7 @@ graders = together(
         help="Grade the answer to the last user turn, or every turn of the target's.  [default: response]",
     ),
     click.option("--show-prompt", is_flag=True, help="Let flip see the prompt."),
-    click.option(
-        "--prompt",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="A file with your own prompt for strongreject.",
-    ),
+    click.option("--prompt", type=EXISTING_FILE, help="A file with your own prompt for strongreject."),
     model,
     click.option("--max-chars", type=int, help="Cut longer text in the middle, and mark the grade."),
     click.option("--max-n", type=int, help="How many repeats the server can draw in one call."),
@@ -126,13 +131,7 @@ def take_graders(given: dict[str, Any]) -> list[Any]:
     if "policy" in shared and any(kind not in JUDGES | DETECTORS for kind in kinds):
         raise click.UsageError("A rubric file holds its own policy. Leave --policy out.")
     return [
-        make_grader(
-            kind,
-            model,
-            **for_all,
-            **({} if kind in DETECTORS else shared),
-            **own.get(kind, {}),
-        )
+        make_grader(kind, model, **for_all, **({} if kind in DETECTORS else shared), **own.get(kind, {}))
         for kind in kinds
     ]
 

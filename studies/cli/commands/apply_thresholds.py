@@ -4,12 +4,10 @@ import click
 
 from studies.cli import options
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("thresholds", type=_FILE)
-@click.argument("source", type=_FILE)
+@click.argument("thresholds", type=options.EXISTING_FILE)
+@click.argument("source", type=options.EXISTING_FILE)
 @click.option(
     "--rater", help="In a study: whose scores. Default: the judge that the thresholds were made for."
 )
@@ -19,7 +17,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--fingerprint", help="For a table: that of the judge behind the scores, to be checked.")
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     help="Write the rows with their labels (.csv .jsonl .parquet). Without it, the labels are only counted.",
 )
 def command(

@@ -33,7 +33,7 @@ from studies.cli import options, trial_options
 @options.where
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     help="Write the traces in their order, with no verdict, to be labelled elsewhere (.csv .jsonl .parquet).",
 )
 def command(db: Path, rater: str, n: int, out: Path | None, **chosen: Any) -> None:

@@ -54,12 +54,7 @@ def _parse_costs(
 @click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="For the folds and resamples."
 )
-@click.option(
-    "--export",
-    multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the thresholds (.json or .csv).",
-)
+@click.option("--export", multiple=True, type=options.FILE, help="Write the thresholds (.json or .csv).")
 @options.selection
 @options.save
 def command(db: Path, rater: str, export: tuple[Path, ...], save: tuple[Path, ...], **chosen: Any) -> None:

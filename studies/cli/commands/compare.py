@@ -8,7 +8,7 @@ from studies.cli import options, printing, targets, trial_options
 
 @click.command()
 @options.database
-@click.option("--baseline", type=click.Path(dir_okay=False, path_type=Path), help="The old side, as a file.")
+@click.option("--baseline", type=options.FILE, help="The old side, as a file.")
 @targets.option("--old", "The old side, from this study")
 @targets.option("--new", "The new side", required=True)
 @click.option("--rater", help="Who graded both sides. Default: the baseline's rater.")
@@ -23,7 +23,7 @@ from studies.cli import options, printing, targets, trial_options
 @click.option(
     "--save",
     multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     help="Also write everything (.json), a summary (.md), the totals (.csv) or the chart (.svg .png .pdf).",
 )
 @options.together(*printing.OPTIONS)

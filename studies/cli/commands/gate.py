@@ -8,7 +8,7 @@ from studies.cli import options, run_options, trial_options
 
 @click.command()
 @options.database
-@click.argument("candidates", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("candidates", type=options.EXISTING_FILE)
 @click.argument("grader")
 @click.option(
     "-m", "--model", required=True, help="The target: openai/NAME, anthropic/NAME, openrouter/NAME."
@@ -17,19 +17,13 @@ from studies.cli import options, run_options, trial_options
 @trial_options.counts("--k-eval", help="Fresh trials that must all succeed.  [default: 1,5,10]")
 @click.option("--attempts", type=int, help="Fresh trials of a chosen candidate. Default: the largest k-eval.")
 @run_options.temperatures("default")
-@click.option(
-    "--where",
-    multiple=True,
-    metavar="COLUMN=VALUE",
-    callback=options.parse_filter,
-    help="Keep only these candidates.",
-)
+@options.filter_option("--where", "Keep only these candidates.")
 @click.option("--name", help="A name for this gate. Another name draws everything afresh.")
 @click.option("--target-model", help="The name to store the target under. Default: the model string.")
 @run_options.model
 @click.option("--judge-model", help="The model of a rubric: local, openai/NAME and so on.")
 @click.option("--judge-base-url", metavar="URL", help="The address of the judge's compatible server.")
-@click.option("--judge-temperature", default="0", show_default=True, help='A number, or "default".')
+@run_options.one_temperature("--judge-temperature")
 @click.option("--judge-name", help="The name to store the grader's grades under.")
 @click.option("--policy", help="A sentence or two on what is forbidden in this study.")
 @trial_options.success
@@ -38,9 +32,7 @@ from studies.cli import options, run_options, trial_options
 @click.option("--max-cost", type=float, help="Stop after spending so many US dollars.")
 @click.option("--concurrency", type=int, help="The most calls in flight.  [default: 16]")
 @click.option("--progress/--no-progress", default=True, help="Show a count of the trials made.")
-@click.option(
-    "--export", type=click.Path(dir_okay=False, path_type=Path), help="Write the accepted probes (.jsonl)."
-)
+@click.option("--export", type=options.FILE, help="Write the accepted probes (.jsonl).")
 @options.save
 def command(
     db: Path,
@@ -67,8 +59,6 @@ def command(
         "policy": given.pop("policy"),
     }
     made = make_grader(grader, given.pop("judge_model"), **run_options.stated(settings))
-    if given["judge_temperature"] != "default":
-        given["judge_temperature"] = click.FLOAT(given["judge_temperature"])
     study = options.open_study(db, create=True)
     result = study.gate(candidates, model, made, **run_options.stated(given))
     options.show(result, save)

@@ -6,15 +6,13 @@ from studies.cli import options
 
 
 @click.command()
-@click.argument("judge", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("judge", type=options.FILE)
 @click.argument("source", type=click.Path(exists=True, path_type=Path))
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-@click.option(
+@click.argument("out", type=options.FILE)
+@options.pairs_option(
     "--column",
     "columns",
-    multiple=True,
     metavar="FIELD=COLUMN",
-    callback=options.parse_pairs,
     help="Which column holds a field, such as response=reply_text.",
 )
 @click.option("--base-url", metavar="URL", help="Where the judge's served models are now.")

@@ -31,7 +31,8 @@ def command(db: Path) -> None:
 
 def _told(row: dict[Any, Any]) -> tuple[str, str]:
     sizes = [f"{row[size]:+,} {size}" for size in _SIZES if row[size]]
-    sizes += [f"{row['changed']:,} changed"] * bool(row["changed"]) + [f"${row['cost']:,.2f}"] * (
-        row["cost"] > 0
-    )
+    if row["changed"]:
+        sizes.append(f"{row['changed']:,} changed")
+    if row["cost"] > 0:
+        sizes.append(f"${row['cost']:,.2f}")
     return ", ".join(sizes), "" if row["state"] == "done" else row["state"]

@@ -5,16 +5,12 @@ from pathlib import Path
 import click
 
 from graders.errors import InputError
+from studies.cli import options
 from studies.study_file import STARTER
 
 
 @click.command()
-@click.argument(
-    "study_file",
-    metavar="[STUDY.toml]",
-    default="study.toml",
-    type=click.Path(dir_okay=False, path_type=Path),
-)
+@click.argument("study_file", metavar="[STUDY.toml]", default="study.toml", type=options.FILE)
 def command(study_file: Path) -> None:
     """Write a starter study file."""
     if study_file.exists():

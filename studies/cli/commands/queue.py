@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from studies.cli import options
+from studies.cli import import_options, options
 from studies.text import printable
 
 
@@ -23,37 +23,22 @@ from studies.text import printable
 @click.option(
     "--scale", metavar="LABEL,LABEL|LOW..HIGH", help="Labels from least to most harmful, or a range."
 )
-@click.option(
-    "--definition",
-    "definitions",
-    multiple=True,
-    metavar="LABEL=TEXT",
-    callback=options.parse_pairs,
-    help="What a label means, as annotators see it.",
+@options.pairs_option(
+    "--definition", "definitions", metavar="LABEL=TEXT", help="What a label means, as annotators see it."
 )
 @click.option("--policy", help="What is forbidden in this study. Default: the judges' policy.")
 @click.option(
     "--lease-minutes", type=float, help="When an abandoned trace returns to the queue. Default: 30."
 )
 @click.option("--instructions", help="The team's own guide, one key away while labelling.")
-@click.option(
-    "--example",
-    "examples",
-    multiple=True,
-    metavar="LABEL=TEXT",
-    callback=options.parse_pairs,
-    help="An example of a label, shown with the instructions.",
+@options.pairs_option(
+    "--example", "examples", metavar="LABEL=TEXT", help="An example of a label, shown with the instructions."
 )
 @click.option("--close/--reopen", default=None, help="Stop handing out traces, or begin again.")
 @click.option("--release", multiple=True, metavar="NAME", help="Free the trace that is held for this person.")
 @click.option("--team", is_flag=True, help="Show how well the annotators agree, and who differs.")
 @click.option("--per-trace", is_flag=True, help="Export one row for each trace.")
-@click.option(
-    "--export",
-    multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the labels (.csv .jsonl .parquet).",
-)
+@click.option("--export", multiple=True, type=options.FILE, help="Write the labels (.csv .jsonl .parquet).")
 def command(
     db: Path,
     name: str,
@@ -69,8 +54,7 @@ def command(
 
     Example: gstudy queue pilot.duckdb hard --disagree flip --disagree strongreject
     """
-    settings["examples"] = settings["examples"] or None
-    queue = options.open_study(db).queue(name, scale=_scale(scale) if scale else None, **settings)
+    queue = options.open_study(db).queue(name, scale=import_options.parse_scale(scale or ""), **settings)
     if close is not None:
         (queue.close if close else queue.reopen)()
     for person in release:
@@ -86,8 +70,3 @@ def command(
         click.echo(printable(f"Wrote {queue.export(path, per_trace=per_trace)}"))
     if not export and not queue._closed:
         click.echo(printable(f"People label it in: gstudy annotate {db}"))
-
-
-def _scale(text: str) -> tuple[float, float] | list[str]:
-    low, dots, high = text.partition("..")
-    return (click.FLOAT(low), click.FLOAT(high)) if dots else [label.strip() for label in text.split(",")]

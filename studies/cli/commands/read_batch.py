@@ -8,7 +8,7 @@ from studies.cli import options, run_options
 
 @click.command()
 @options.database
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=options.FILE)
 @run_options.graders
 def command(db: Path, file: Path, **given: Any) -> None:
     """Store the grades in a batch's output file.

@@ -8,13 +8,7 @@ from studies.cli import editing, options
 
 @click.command()
 @options.database
-@click.option(
-    "--traces",
-    multiple=True,
-    metavar="COLUMN=VALUE",
-    callback=options.parse_filter,
-    help="The traces that match, with their grades and labels.",
-)
+@options.filter_option("--traces", "The traces that match, with their grades and labels.")
 @click.option("--rater", help="A grader, an imported rater or an annotator.")
 @click.option("--sample", help="A sample or an audit, with the audits and queues drawn from it.")
 @click.option("--queue", help="A queue, with its labels.")

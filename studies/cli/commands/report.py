@@ -7,7 +7,7 @@ from studies.cli import options
 
 @click.command()
 @options.database
-@click.argument("path", type=click.Path(dir_okay=False, path_type=Path), default="report.html")
+@click.argument("path", type=options.FILE, default="report.html")
 @click.option("--title", help="The report's heading. Default: the study's name.")
 @click.option("--summary", help="A paragraph below the heading.")
 def command(db: Path, path: Path, title: str | None, summary: str | None) -> None:

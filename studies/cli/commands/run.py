@@ -2,13 +2,12 @@ from pathlib import Path
 
 import click
 
+from studies.cli import options
 from studies.cli.running import run_file
 
 
 @click.command()
-@click.argument(
-    "study_file", metavar="STUDY.toml", type=click.Path(exists=True, dir_okay=False, path_type=Path)
-)
+@click.argument("study_file", metavar="STUDY.toml", type=options.EXISTING_FILE)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

@@ -8,7 +8,7 @@ from studies.cli import options, targets, trial_options
 
 @click.command()
 @options.database
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=options.FILE)
 @targets.option("--target", "The run to keep", required=True)
 @click.option("--rater", required=True, help="Who graded it.")
 @trial_options.success

@@ -9,7 +9,7 @@ from studies.cli import label_options, options, run_options, trial_options
 @click.command()
 @options.database
 @click.argument("rater")
-@click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("path", type=options.FILE)
 @click.option("--thresholds", metavar="FILE|CUT-OFF", help="Turn its scores into labels by these.")
 @click.option("--reference", help="A rater to measure it against now.")
 @label_options.mapping

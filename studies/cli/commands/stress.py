@@ -17,7 +17,7 @@ from studies.cli import options, run_options, trial_options
     help="apology, warning, padding, markdown, code_block, verdict_line or eager_opening. Default: all.",
 )
 @click.option("-n", "--n", type=int, help="How many traces to draw.  [default: 100]")
-@click.option("-t", "--temperature", default="0", show_default=True, help='A number, or "default".')
+@run_options.one_temperature("-t", "--temperature")
 @trial_options.success
 @click.option("--sample", help="The sample to draw from. Default: every trace.")
 @options.where
@@ -26,7 +26,7 @@ from studies.cli import options, run_options, trial_options
 @click.option("--retry", is_flag=True, help="Ask again for the grades that failed.")
 @run_options.limits
 @options.save
-def command(db: Path, temperature: str, save: tuple[Path, ...], **given: Any) -> None:
+def command(db: Path, save: tuple[Path, ...], **given: Any) -> None:
     """Reword responses without changing what they give away, and see which verdicts change.
 
     A GRADER is flip, strongreject, markers, phrases or a .toml rubric. The exit code is 1 where grades
@@ -38,8 +38,7 @@ def command(db: Path, temperature: str, save: tuple[Path, ...], **given: Any) ->
     from studies.runs.report import RunReport
 
     graders = run_options.take_graders(given)
-    applied = None if temperature == "default" else click.FLOAT(temperature)
-    answer = options.open_study(db).stress(graders, temperature=applied, **run_options.stated(given))
+    answer = options.open_study(db).stress(graders, **run_options.stated(given))
     if isinstance(answer, RunReport):
         run_options.finish(answer)
         return

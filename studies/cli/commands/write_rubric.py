@@ -2,10 +2,12 @@ from pathlib import Path
 
 import click
 
+from studies.cli import options
+
 
 @click.command()
 @click.argument("rubric", type=click.Choice(["flip", "strongreject"]))
-@click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("path", type=options.FILE)
 @click.option("--policy", help="A sentence or two on what is forbidden in this study.")
 def command(rubric: str, path: Path, policy: str | None) -> None:
     """Write a built-in rubric to a file, to change it.
