@@ -71,7 +71,7 @@ def command(name: str) -> click.Command:
     about = re.split(r"^(?:Args|Returns|Example):", doc, flags=re.MULTILINE)[0]
     for each in parameters:
         if each.kind is not each.KEYWORD_ONLY and each.name in told:
-            about += f"{each.name.upper()}: {' '.join(told[each.name].split())}\n\n"
+            about += f"{each.name.upper()}: {_explained(each, told[each.name])}\n\n"
     return click.command(name.replace("_", "-"), help=about)(decorated)
 
 
@@ -80,14 +80,14 @@ def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
     kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     lists = [kind for kind in kinds if get_origin(kind) in (Sequence, list, tuple)]
     kind = get_args(lists[0])[0] if lists else next(kind for kind in kinds if kind is not NoneType)
-    typed = options.FILE if os.PathLike in map(get_origin, kinds) else _click_type(kind)
+    typed = options.FILE if os.PathLike[str] in kinds else _click_type(kind)
     required = parameter.default is parameter.empty
     # One value given for "a name or a list of names" is that name.
     single = _one_or_all if lists and kind in kinds else None
     if parameter.kind is not parameter.KEYWORD_ONLY:
         nargs = -1 if lists else 1
         return click.argument(parameter.name, type=typed, nargs=nargs, required=required, callback=single)
-    flag, told = parameter.name.replace("_", "-"), " ".join(told.split())
+    flag, told = parameter.name.replace("_", "-"), _explained(parameter, told)
     told = told[:1].upper() + told[1:]
     if parameter.default is False:
         return click.option(f"--{flag}", is_flag=True, help=told)
@@ -95,9 +95,7 @@ def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=told)
     if lists:  # as in --rater a --rater b
         flag = flag.removesuffix("s")
-        told += " Repeat it for several."
-    if not required and parameter.default not in (None, ()):
-        told += f" Default: {parameter.default}."
+        told += " Give the option once for each."
     return click.option(
         f"--{flag}",
         parameter.name,
@@ -107,6 +105,11 @@ def _parameter(parameter: inspect.Parameter, told: str) -> Callable[[Any], Any]:
         help=told,
         callback=single,
     )
+
+
+def _explained(parameter: inspect.Parameter, told: str) -> str:
+    has_default = parameter.default not in (parameter.empty, None, ()) and parameter.annotation is not bool
+    return " ".join(told.split()) + (f" Default: {parameter.default}." if has_default else "")
 
 
 def _click_type(kind: Any) -> Any:
