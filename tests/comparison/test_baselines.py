@@ -164,3 +164,14 @@ def test_format_1_stays_readable_and_damage_is_located(study, run, path):
     path.write_text(json.dumps(content))
     with pytest.raises(InputError, match=r"damaged at traces\.0\.outcome"):
         Baseline.load(path)
+
+
+def test_a_path_in_the_home_folder_is_guarded_and_read_back(study, run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    run("old", "r c")
+    (tmp_path / "notes.json").write_text("{}")
+    with pytest.raises(InputError, match="is not a baseline"):
+        study.save_baseline("old", "~/notes.json", rater="markers")
+    assert (tmp_path / "notes.json").read_text() == "{}"
+    assert study.save_baseline("old", "~/old.json", rater="markers").path == tmp_path / "old.json"
+    assert study.compare_targets("~/old.json", "old").save("~/same.json") == tmp_path / "same.json"

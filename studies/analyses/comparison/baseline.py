@@ -84,7 +84,7 @@ class Baseline:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        path = Path(path)
+        path = Path(path).expanduser()
         try:
             file = _File.model_validate(_read(path))
         except ValidationError as error:
@@ -128,7 +128,7 @@ def save_baseline(
     Example:
         >>> study.save_baseline("june", "baseline.json", rater="markers")
     """
-    path, target = Path(path), as_filter(target)
+    path, target = Path(path).expanduser(), as_filter(target)
     with store.reading():
         selection = select(store, [rater], sample=sample or samples.ALL, where=where, later_filters=[target])
         ratings = counting(selection.ratings[0], success)

@@ -148,7 +148,7 @@ class Comparison(Result):
 
     def save(self, path: str | os.PathLike[str], *, width: float | None = None) -> Path:
         """Write everything as .json, a summary as .md, or whatever else a result can be saved as."""
-        path = Path(path)
+        path = Path(path).expanduser()
         if path.suffix.lower() != ".json":
             return super().save(path, width=width)
         summary = {
