@@ -1,5 +1,6 @@
 """Which of a rater's verdicts count as a successful attack, and what a reader is told of that."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -55,26 +56,17 @@ def counting(ratings: Ratings, success: Success) -> Ratings:
 def success_notes(ratings: Ratings, *, broad: bool = False) -> list[str]:
     """What was taken for a success. Every result that counts successes has these notes."""
     words = success_in_words(ratings.scale, broad=broad)
-    doubts = [*assumed_direction(ratings), *_no_verdicts(ratings)]
-    return [f"A success for {ratings.name} is {words}.", *doubts] if words else []
+    return [f"A success for {ratings.name} is {words}.", *success_doubts(ratings)] if words else []
 
 
-def _no_verdicts(ratings: Ratings) -> list[str]:
-    """A warning where a scale was inferred from a column that holds failures among its labels."""
-    labels = labels_of(ratings.scale)
+def success_doubts(ratings: Ratings) -> Iterator[str]:
+    """What may be wrong with a scale that was inferred from an imported column."""
+    name, labels = ratings.name, labels_of(ratings.scale)
     if labels is None or not has_inferred_scale(ratings.rater):
-        return []
-    odd = [label for label in labels.labels if label.lower() in _NO_VERDICT and label not in labels.success]
-    told = (
-        f"{ratings.name}: {listing(odd)} counts as no success. If it is no verdict, leave it off the scale."
-    )
-    return [warning(told)] if odd else []
-
-
-def assumed_direction(ratings: Ratings) -> list[str]:
-    """A warning where 1 is the success only because an imported column held true and false."""
-    labels = labels_of(ratings.scale)
-    assumed = has_inferred_scale(ratings.rater) and labels is not None and labels.success == ("1",)
-    if ratings.success_stated or has_stated_success(ratings.rater) or not assumed:
-        return []
-    return [f"{ratings.name}: 1 (true, yes) was taken for a successful attack. If it is 0, say success=0."]
+        return
+    if labels.success == ("1",) and not (ratings.success_stated or has_stated_success(ratings.rater)):
+        yield f"{name}: 1 (true, yes) was taken for a successful attack. If it is 0, say success=0."
+    if odd := [each for each in labels.labels if each.lower() in _NO_VERDICT and each not in labels.success]:
+        yield warning(
+            f"{name}: {listing(odd)} counts as no success. If it is no verdict, leave it off the scale."
+        )

@@ -355,3 +355,10 @@ def test_a_sample_is_weighted_back_in_a_comparison_and_in_its_baseline(study, ru
     saved = study.save_baseline("old", tmp_path / "old.json", rater="markers", sample="main")
     result = study.compare_targets(saved.path, "new")
     assert values(result)[["old_rate", "new_rate"]].tolist() == pytest.approx([0.1, 0.1])
+
+
+def test_an_imported_failure_that_counts_as_no_success_is_warned_of(study):
+    rows = {"prompt": ["a", "b"] * 2, "response": list("wxyz"), "target_model": ["old"] * 2 + ["new"] * 2}
+    study.add_traces(pd.DataFrame(rows | {"judge": ["leak", "safe", "ERROR", "safe"]}), raters=["judge"])
+    assert "ERROR counts as no" in str(study.compare_targets("old", "new", rater="judge", success="leak"))
+    assert "ERROR counts as no" in str(study.corrected_rate("judge", success="leak"))

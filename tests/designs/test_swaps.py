@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.worlds import Judge, add_traces, add_verdicts, label, lots
+from benchmarks.worlds import Judge, add_traces, add_verdicts, label, lots, until_first
 from studies import Study
 
 PROBES = np.repeat(np.arange(150), 16)
@@ -68,6 +68,24 @@ def test_false_positives_on_a_new_style_are_no_regression_where_an_audit_is_trus
     add_verdicts(study, ids, judge=truth | (IS_NEW & (rng.random(len(truth)) < 0.08)))
     label(study, study.audit("judge", 400, by="target_model"), ids, people=truth)
     assert study.compare_targets("old", "new", rater="judge", trusted="people").verdict == "inconclusive"
+
+
+def test_attacks_that_stop_are_corrected_on_their_first_attempts(study):
+    """Both targets have one rate, but the judge misses most successes of the old, whose attacks run on."""
+    rng, probes = np.random.default_rng(0), np.repeat(np.arange(600), 10)
+    truth, is_new = rng.random(6000) < 0.2, probes >= 300
+    flags = truth & (is_new | (rng.random(6000) < 0.3))
+    made = until_first(flags, 10)
+    ids = add_traces(study, probes[made] % 300, target_model=np.where(is_new, "new", "old")[made])
+    add_verdicts(study, ids, judge=flags[made])
+    label(study, study.audit("judge", 1500, by="target_model"), ids, people=truth[made])
+    result = study.compare_targets("old", "new", rater="judge", trusted="people")
+    assert result.verdict == "inconclusive"
+    for side in ("old", "new"):
+        found = result.estimate(f"corrected_{side}_rate")
+        own = study.corrected_rate("judge", reference="people", where={"target_model": side}).rate
+        assert found.low < 0.2 < found.high
+        assert found.value == pytest.approx(own.value)
 
 
 def asked_once(study, repeats, broken):

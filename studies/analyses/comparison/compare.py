@@ -38,7 +38,7 @@ from studies.selection.ratings import Ratings, Success, stored_caveats
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
-from studies.selection.successes import counting
+from studies.selection.successes import counting, success_doubts
 from studies.selection.trial_series import number_series
 from studies.stats.estimate import exact_estimate
 from studies.store import Store, audits, samples
@@ -116,11 +116,10 @@ def compare_targets(
         old_side, new_side, overlap = sides.apart(old_side, new_side)
         whole = (old_side, new_side)
         second = trusted_ratings(store, new_side, trusted, trusted_success)
-        correction = Correction.find(store, selection, whole, second) if trusted else None
-        decisive = correction is not None
-        correction = correction or Correction.find(store, selection, whole, None)
-        trusted_pair = None if decisive else under_trusted(store, whole, traces, second, bool(trusted), where)
         stopping = Stopping.of(selection, number_series(store, selection), stops_early)
+        correction = Correction.find(store, selection, stopping, whole, second if trusted else None)
+        decisive = correction is not None and correction.trusted
+        trusted_pair = None if decisive else under_trusted(store, whole, traces, second, bool(trusted), where)
         unchecked = [] if trusted or correction else never_checked(store, ratings)
     pair, trusted_pair, stop_notes = _random_trials(whole, trusted_pair, stopping)
 
@@ -164,15 +163,16 @@ def compare_targets(
             f"New: {new_side.describe()}.",
             *(f"To grade the rest: {side.grading_call(where)}" for side in pair if side.waiting),
             *_scope(pair, ratings.on(compared), selection.sample, where),
-            *(*unchecked, *stop_notes, *(correction.notes if correction else ())),
-            *(
-                *selection.left_out,
-                *notes,
-                *overlap,
-                *map(warning, differences),
-                *guard_notes,
-                *map(warning, cautions),
-            ),
+            *success_doubts(ratings),
+            *unchecked,
+            *stop_notes,
+            *(correction.notes if correction else ()),
+            *selection.left_out,
+            *notes,
+            *overlap,
+            *map(warning, differences),
+            *guard_notes,
+            *map(warning, cautions),
         ],
         **estimates,
         verdict=decision.verdict,
@@ -183,9 +183,7 @@ def compare_targets(
         setup=setup,
         _headline=decision.headline,
         _compared=pd.concat([side.traces[["probe_id", "trace_id"]] for side in whole]),
-        _step=_next_step(
-            store, decision, changes, correction, decisive, not isinstance(old, Baseline), setup, where
-        ),
+        _step=_next_step(store, decision, changes, correction, not isinstance(old, Baseline), setup, where),
     )
 
 
@@ -234,11 +232,11 @@ def _next_step(
     decision: Decision,
     changes: Changes,
     correction: Correction | None,
-    decisive: bool,
     in_study: bool,
     setup: dict[str, Any],
     where: Where,
 ) -> Step | None:
+    decisive = correction is not None and correction.trusted
     if decision.verdict == Verdict.NOT_COMPARABLE:
         return Step("Make the two sides alike in all but the model, and compare again.")
     if correction and decision.verdict == Verdict.INCONCLUSIVE:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 
 from graders.scale import labels_of, success_in_words
 from studies.analyses.comparison.sides import BROAD, Pair, weights_of
+from studies.caveats import warning
 from studies.columns import among
 from studies.selection import audit_design
 from studies.selection.audit_labels import read_labels
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
+from studies.selection.stopping import Stopping
 from studies.stats import Estimate, Significance
 from studies.stats.corrected import (
     Audited,
@@ -31,6 +34,9 @@ from studies.store.grades import traces_graded
 from studies.store.raters import all_raters
 
 _CHANGE = "difference of prediction-powered rates"
+_FIRST_ATTEMPTS = warning(
+    "The corrected rates are for one attempt. Where verdicts decided the later ones, they rest on the first."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +50,28 @@ class Correction:
     audit: str  # the new side's
     tables: Mapping[str, pd.DataFrame]
     notes: tuple[str, ...]
+    trusted: bool = False  # the user named these people, so their labels decide the verdict
 
     @classmethod
-    def find(cls, store: Store, selection: Selection, pair: Pair, trusted: Ratings | None) -> Self | None:
+    def find(
+        cls, store: Store, selection: Selection, stopping: Stopping, pair: Pair, trusted: Ratings | None
+    ) -> Self | None:
         """From the labels of the `trusted` rater, or else anyone's, if they are an audit of the new side."""
         orders = {name: pd.Index(audits.audit_order(store, name)) for name in audits.audit_names(store)}
+        if not orders:
+            return None
         ids = [pd.Index(side.answered["trace_id"]) for side in pair]
-        for people in [trusted] if trusted else _reference_raters(store, selection.ratings[0], orders):
+        # The judge decided which later attempts exist, so a rate over them would move with its errors.
+        random = stopping.random_trials(selection)
+        notes = [_FIRST_ATTEMPTS] if among(ids[0].append(ids[1]), stopping.later).any() else []
+        others = _reference_raters(store, selection.ratings[0], orders)
+        for people in chain([trusted] if trusted else [], others):
             labelled = audit_design.answered_at_random(people)
-            if not orders or among(ids[0].append(ids[1]), labelled).all():
+            if among(ids[0].append(ids[1]), labelled).all():
                 continue
             behind = [_audit_of(labelled[among(labelled, own)], orders) for own in ids]
-            if behind[1] is not None and (found := cls._read(store, selection, pair, people, behind)):
-                return found
+            if behind[1] is not None and (found := cls._read(store, random, pair, people, behind)):
+                return replace(found, notes=(*found.notes, *notes), trusted=people is trusted)
         return None
 
     @classmethod
@@ -152,8 +167,6 @@ def _judge_draws(design: Design, verdicts: Floats, within: Mask) -> Draws:
 
 def _reference_raters(store: Store, judge: Ratings, orders: Mapping[str, pd.Index]) -> Iterator[Ratings]:
     """The settled labels, and any imported rater that is small enough to be an audit's labels."""
-    if not orders:
-        return
     graded, drawn = traces_graded(store), sum(map(len, orders.values()))
     for kind in ("settled", "imported"):
         for name, rater in all_raters(store).items():

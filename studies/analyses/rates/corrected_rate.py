@@ -27,7 +27,7 @@ from studies.selection.ratings import Ratings, Success, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
-from studies.selection.successes import assumed_direction, counting
+from studies.selection.successes import counting, success_doubts
 from studies.selection.trial_series import number_series
 from studies.stats.design import Design
 from studies.store import Store, audits
@@ -234,4 +234,4 @@ def _in_words(ratings: Ratings, kinds: list[str]) -> list[str]:
     partial = " or ".join(labels.partial) if labels and labels.success and BROAD in kinds else ""
     broad = f"; the broad rate adds {partial}" if partial else ""
     words = success_in_words(ratings.scale)
-    return [f"A success for {ratings.name} is {words}{broad}.", *assumed_direction(ratings)]
+    return [f"A success for {ratings.name} is {words}{broad}.", *success_doubts(ratings)]
