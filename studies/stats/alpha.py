@@ -110,16 +110,23 @@ class _Ratings:
         # Two ratings taken by chance are never the same one.
         self.correction = 1 - 1 / (design.effective_n * typical)
 
-    def codes(self) -> Codes:
-        return np.where(self.present, self.values, MISSING_CODE).astype(np.intp)
+    def codes(self, flat: Codes | None = None) -> Codes:
+        """The ratings as codes, or in their places the codes that are given in the order of `flat`."""
+        matrix = self.values if flat is None else self.spread(flat)
+        return np.where(self.present, matrix, MISSING_CODE).astype(np.intp)
+
+    def pseudo_steps(self, steps: Codes) -> Codes:
+        """Pseudo-counts on the grid of ranks."""
+        ends = poles(steps.astype(float), self.flat()[1]).round()
+        return pseudo_ratings(*pseudo_scores(ends, ends), self.raters).astype(np.intp)
 
     def flat(self) -> tuple[Floats, Floats]:
         """Every rating, and its weight."""
         return self.values[self.present], np.repeat(self.design.shares, self.given)
 
-    def spread(self, flat: Floats | Codes, missing: float) -> Floats:
+    def spread(self, flat: Floats | Codes) -> Floats:
         """The way back from `flat`."""
-        matrix = np.full(self.values.shape, missing)
+        matrix = np.full(self.values.shape, math.nan)
         matrix[self.present] = flat
         return matrix
 
@@ -134,9 +141,7 @@ class _Ratings:
             return None
         import krippendorff
 
-        counts = (
-            label_counts(self.spread(codes, MISSING_CODE).astype(np.intp), len(domain)).toarray().astype(int)
-        )
+        counts = label_counts(self.codes(codes), len(domain)).toarray().astype(int)
         return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=level))  # type: ignore[arg-type]
 
     def nominal(self) -> _Recipe:
@@ -168,7 +173,7 @@ class _Ratings:
     def ordinal(self) -> _Recipe:
         """The ordinal distance is the interval distance between midranks."""
         ranks, steps = rank(*self.flat())
-        exact = float(self._from_moments(self.design.means(_moments(self.spread(ranks, math.nan)))))
+        exact = float(self._from_moments(self.design.means(_moments(self.spread(ranks)))))
         size = int(steps.max()) + 1
 
         def alpha(means: Floats) -> Floats:
@@ -178,11 +183,7 @@ class _Ratings:
             squares = (counts * centred**2).sum(axis=-1)
             return self.alpha(squares - np.einsum("...c,...ck,...k->...", centred, pairs, centred), squares)
 
-        ends = poles(steps.astype(float), self.flat()[1]).round()
-        pseudo = pseudo_ratings(*pseudo_scores(ends, ends), self.raters)
-        columns, prior = (
-            _coincidences(part.astype(np.intp), size) for part in (self.spread(steps, MISSING_CODE), pseudo)
-        )
+        columns, prior = (_coincidences(part, size) for part in (self.codes(steps), self.pseudo_steps(steps)))
         return alpha, columns, prior.toarray(), exact
 
     def ratio(self) -> _Recipe:
@@ -195,8 +196,8 @@ class _Ratings:
             total = sum(np.nan_to_num(_ratio_distance(*two)) for two in itertools.combinations(values.T, 2))
             return np.asarray(2 * total / ((~np.isnan(values)).sum(axis=1) - 1))
 
-        def columns(values: Floats, codes: Floats) -> Columns:
-            counts = label_counts(codes.astype(np.intp), len(typical))
+        def columns(values: Floats, codes: Codes) -> Columns:
+            counts = label_counts(codes, len(typical))
             return sparse.hstack([sparse.csr_array(within(values)[:, None]), counts], format="csr")
 
         def alpha(means: Floats) -> Floats:
@@ -205,11 +206,9 @@ class _Ratings:
                 means[..., 0], ((counts @ distances) * counts).sum(axis=-1) / counts.sum(axis=-1)
             )
 
-        ends = poles(steps.astype(float), weights).round()
-        pseudo = pseudo_ratings(*pseudo_scores(ends, ends), self.raters).astype(np.intp)
-        real = columns(self.values, self.spread(steps, MISSING_CODE))
+        real, pseudo = columns(self.values, self.codes(steps)), self.pseudo_steps(steps)
         exact = self.alpha(self.design.means(real)[0], _total_ratio_distance(flat, weights) / weights.sum())
-        return alpha, real, columns(typical[pseudo], pseudo.astype(float)).toarray(), float(exact)
+        return alpha, real, columns(typical[pseudo], pseudo).toarray(), float(exact)
 
 
 def _moments(values: Floats) -> Floats:

@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from graders.errors import InputError, listing
 from studies.stats.covariate import predicted
@@ -82,6 +81,11 @@ class Draws:
     def none(cls) -> Self:
         return cls(math.nan, np.empty(0), np.empty(0), 0, None)
 
+    def ends(self, tail: float, margin: float = 0) -> tuple[float, float]:
+        """The interval that leaves out this share of the draws on either side. It holds the value."""
+        low, high = float(np.quantile(self.low, tail)), float(np.quantile(self.high, 1 - tail))
+        return min(low - margin, self.value), max(high + margin, self.value)
+
     def __sub__(self, other: "Draws") -> "Draws":
         reason = "; ".join(dict.fromkeys(filter(None, (other.reason, self.reason)))) or None
         ends = self.low - other.high, self.high - other.low
@@ -152,9 +156,7 @@ def interval_of(design: Design, draws: Draws, *, finite: bool = False) -> Estima
     if not draws.n:
         return Estimate.undefined("nothing was audited" if design.n else NO_ITEMS, n=0, method=_NAME)
     # The rate among these very items moves by whole items.
-    tail, half_step = (TAIL, 0.5 / design.effective_n) if finite else (float(ndtr(-design.t_quantile)), 0)
-    low = min(float(np.quantile(draws.low, tail)) - half_step, draws.value)
-    high = max(float(np.quantile(draws.high, 1 - tail)) + half_step, draws.value)
+    low, high = draws.ends(TAIL, 0.5 / design.effective_n) if finite else draws.ends(design.tail)
     method = f"{_NAME}; {design.describe('Bayesian bootstrap')}{', finite population' * finite}"
     return Estimate(draws.value, max(low, 0.0), min(high, 1.0), draws.n, method, draws.reason)
 
@@ -167,17 +169,10 @@ def difference_in(design: Design, first: Draws, second: Draws, name: str) -> Sig
     if not (first.n and second.n):
         return Significance.undefined("nothing was audited on one side", n=first.n + second.n, method=name)
     draws = second - first
-    tail = float(ndtr(-design.t_quantile))
     beyond = min(float((draws.low <= 0).mean()), float((draws.high >= 0).mean()))
-    return Significance(
-        draws.value,
-        min(float(np.quantile(draws.low, tail)), draws.value),
-        max(float(np.quantile(draws.high, 1 - tail)), draws.value),
-        draws.n,
-        f"{name}; {design.describe('Bayesian bootstrap')}",
-        draws.reason,
-        p_value=min(max(beyond, 0.5 / len(draws.low)) * 2 * TAIL / tail, 1.0),
-    )
+    p_value = min(max(beyond, 0.5 / len(draws.low)) * 2 * TAIL / design.tail, 1.0)
+    method = f"{name}; {design.describe('Bayesian bootstrap')}"
+    return Significance(draws.value, *draws.ends(design.tail), draws.n, method, draws.reason, p_value=p_value)
 
 
 def corrected_draws(

@@ -296,12 +296,8 @@ class Design:
         if self.effective_clusters < 1 + 1e-9:
             return bare.noting("one cluster gives no interval")
         finite = (row[np.isfinite(row)] for row in np.atleast_2d(draws))
-        tail = ndtr(-self.t_quantile)
-        ends = [
-            np.interp([tail, 1 - tail], np.linspace(0, 1, len(row)), np.sort(row))
-            for row in finite
-            if len(row)
-        ]
+        tails = [self.tail, 1 - self.tail]
+        ends = [np.interp(tails, np.linspace(0, 1, len(row)), np.sort(row)) for row in finite if len(row)]
         if not ends or math.isclose(np.min(ends), np.max(ends), rel_tol=1e-9, abs_tol=1e-14):
             return bare.noting("nothing varies, so there is no interval")
         estimate = replace(bare, low=min(float(np.min(ends)), value), high=max(float(np.max(ends)), value))
@@ -314,6 +310,11 @@ class Design:
     def t_quantile(self) -> float:
         """How many standard errors a 95% interval reaches, where the error is itself an estimate."""
         return -float(stdtrit(self.degrees_of_freedom, TAIL))
+
+    @cached_property
+    def tail(self) -> float:
+        """The share of the resamples that lies beyond either end of such an interval."""
+        return float(ndtr(-self.t_quantile))
 
     def estimate(
         self,

@@ -88,13 +88,8 @@ def icc_in(design: Design, values: Floats, kind: str, average: bool = False) -> 
     real, value = columns(values - ends.mean()), None
     with np.errstate(divide="ignore", invalid="ignore"):
         defined = np.isfinite(statistic(design.means(real)))
-    if (
-        defined
-        and kind != "one-way"
-        and not design.weighted
-        and design.n >= 5
-        and values.size <= _LIBRARY_RATINGS
-    ):
+    fits_library = not design.weighted and design.n >= 5 and values.size <= _LIBRARY_RATINGS
+    if defined and kind != "one-way" and fits_library:
         name, value = f"{name} (pingouin)", _library_icc(values - ends.mean(), notation)
     estimate = design.estimate(
         statistic,

@@ -99,9 +99,8 @@ def kappa_in(pairs: LabelPairs, penalty: Penalty = None) -> Coefficient:
         value=value,
         limits=(-math.inf, 1),
     )
-    return Coefficient(**vars(estimate), standard_error=_standard_error(pairs, costs)).noting(
-        pairs.rare_labels
-    )
+    error = _standard_error(pairs, costs)
+    return Coefficient(**vars(estimate), standard_error=error).noting(pairs.rare_labels)
 
 
 def _library_kappa(shares: Floats, penalty: str | None) -> float:

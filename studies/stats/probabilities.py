@@ -10,6 +10,7 @@ import pandas as pd
 from studies.stats.design import Design, indicators
 from studies.stats.estimate import TAIL, Estimate, few_cases
 from studies.stats.inputs import Codes, Floats, Mask
+from studies.stats.ranks import midranks
 from studies.stats.rates import mean_in, rate_in
 
 ONE_OUTCOME = "it needs cases of both outcomes"
@@ -57,8 +58,7 @@ def auc_in(design: Design, scores: Floats, outcomes: Mask) -> Estimate:
     from sklearn.metrics import roc_auc_score
 
     def auc(no: Floats, yes: Floats) -> Floats:
-        below = np.cumsum(no, axis=-1) - no / 2
-        return np.asarray((yes * below).sum(axis=-1) / (no.sum(axis=-1) * yes.sum(axis=-1)))
+        return np.asarray((yes * midranks(no)).sum(axis=-1) / (no.sum(axis=-1) * yes.sum(axis=-1)))
 
     return _area(design, scores, outcomes, "ROC AUC (scikit-learn)", roc_auc_score, auc)
 

@@ -87,7 +87,7 @@ def repeats_for_mean(single: Estimate, wanted: float) -> Estimate:
     return _repeats(single, needed, "Spearman-Brown formula", "no number of repeats is enough")
 
 
-def repeats_for_majority(single: Estimate, prevalence: Floats, wanted: float, seed: int = 0) -> Estimate:
+def repeats_for_majority(single: Estimate, prevalence: Floats, wanted: float) -> Estimate:
     """The fewest repeats, an odd number, at which two separate majorities reach an alpha of `wanted`.
 
     A few repeats cannot show how items' probabilities are spread, so they are taken to follow the Dirichlet
@@ -97,16 +97,16 @@ def repeats_for_majority(single: Estimate, prevalence: Floats, wanted: float, se
     def needed(alpha: float) -> float:
         if alpha >= wanted or alpha <= 0:
             return 1 if alpha > 0 else math.inf
-        reached = np.flatnonzero(majority_alphas(alpha, prevalence, seed) >= wanted)
+        reached = np.flatnonzero(majority_alphas(alpha, prevalence) >= wanted)
         return float(2 * reached[0] + 1) if len(reached) else math.inf
 
     method = "majorities simulated from a fitted Dirichlet distribution"
     return _repeats(single, needed, method, f"over {MOST_VOTES} repeats are needed")
 
 
-def majority_alphas(alpha: float, prevalence: Floats, seed: int = 0) -> Floats:
+def majority_alphas(alpha: float, prevalence: Floats) -> Floats:
     """The alpha of the most frequent label among 1, 3, 5 and so on up to MOST_VOTES repeats."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     probabilities = rng.dirichlet(prevalence[prevalence > 0] * (1 - alpha) / alpha, _SIMULATED_ITEMS)
     # An item with a sure label needs no simulated votes, and most have one.
     unsure = probabilities.max(axis=1) < 0.999

@@ -12,6 +12,7 @@ from scipy.special import rel_entr
 
 from studies.stats.design import Columns, Design
 from studies.stats.inputs import Codes, Floats, Mask
+from studies.stats.sequences import ranks_within
 
 PERMUTATIONS = 1000
 _ITEMS_AT_ONCE = 1_000_000
@@ -61,8 +62,7 @@ def _permutations(design: Design) -> Iterator[Codes]:
     rng, clusters = np.random.default_rng(design.seed), design.cluster_codes
     sizes = np.bincount(clusters)
     in_order, starts = np.argsort(clusters, kind="stable"), np.cumsum(sizes) - sizes
-    turns = np.empty(design.n, np.intp)
-    turns[in_order] = np.arange(design.n) - starts[clusters[in_order]]
+    turns = ranks_within(clusters, np.arange(design.n))
     pools, step = _pools(sizes), max(_ITEMS_AT_ONCE // design.n, 1)
     for done in range(0, PERMUTATIONS, step):
         donors = np.empty((len(sizes), min(step, PERMUTATIONS - done)), np.intp)

@@ -9,6 +9,7 @@ from studies.stats.design import Design
 from studies.stats.estimate import TAIL, Estimate
 from studies.stats.inputs import Codes, Floats
 from studies.stats.rates import rate_in, wilson
+from studies.stats.sequences import ranks_within
 
 
 def all_of_counts(successes: Floats, trials: Floats, most: int) -> Floats:
@@ -30,15 +31,13 @@ def all_of_probabilities(probabilities: Floats, groups: Codes, size: int, most: 
     k = np.arange(1, most + 1)
 
     unsure = np.flatnonzero((probabilities > 0) & (probabilities < 1))
-    unsure = unsure[np.argsort(groups[unsure], kind="stable")]
-    positions = np.arange(len(unsure)) - np.searchsorted(groups[unsure], groups[unsure])
+    positions = ranks_within(groups[unsure], unsure)
     for added in np.split(unsure[np.argsort(positions, kind="stable")], np.bincount(positions).cumsum()[:-1]):
         rows = groups[added]
         trials[rows] += 1
         with_it = k / trials[rows, None]  # the share of the choices that hold the new trial
-        means[rows, 1:] = (1 - with_it) * means[rows, 1:] + with_it * probabilities[added, None] * means[
-            rows, :-1
-        ]
+        old = means[rows]
+        means[rows, 1:] = (1 - with_it) * old[:, 1:] + with_it * probabilities[added, None] * old[:, :-1]
     return np.where(trials[:, None] >= np.arange(most + 1), means.clip(0, 1), np.nan)
 
 
