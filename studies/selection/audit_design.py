@@ -40,22 +40,18 @@ def audit_behind(
     held = {name: int(_reached(store, name, ratings)[1].index.isin(random).sum()) for name in names}
     name = max(names, key=held.__getitem__)
     inside = random.isin(audits.audit_order(store, name))
-    return (
-        name
-        if held[name] > more_than and (inside.mean() >= 0.5 if _by_people(ratings) else inside.all())
-        else None
-    )
+    if held[name] > more_than and (inside.mean() >= 0.5 if _by_people(ratings) else inside.all()):
+        return name
+    return None
 
 
 def could_be_drawn(store: Store, selection: Selection, name: str) -> Selection:
     """The part of a selection that an audit stands for: its filter, and the traces present at its draw."""
     where = audits.get_audit(store, name).design["where"] or {}
     selection = replace(selection.filtered(where), where={**where, **(selection.where or {})})
-    everything = selection.corpus.index.append(selection.unanswered.index)
-    late = among(everything, audits.added_since(store, name))
-    if not late.any():
-        return selection
-    return replace(selection.within(everything[~late]), late=selection.late + int(late.sum()))
+    added = audits.added_since(store, name)
+    late = sum(int(among(rows.index, added).sum()) for rows in (selection.corpus, selection.unanswered))
+    return replace(selection.without(added), late=selection.late + late) if late else selection
 
 
 def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[Ratings]) -> Selection:
@@ -88,7 +84,7 @@ def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[R
             )
         )
     skipped = traces.index.intersection(pd.Index(sorted(skipped_traces(store)), dtype="str"))
-    with_skips = tuple(_unsettled_where_skipped(each, skipped) for each in selection.ratings)
+    with_skips = tuple(_unsettled_where_skipped(each, skipped).on(traces.index) for each in selection.ratings)
     # The verdicts' shares are themselves estimates, so resampling must not fix the sizes of these strata.
     return replace(
         selection,
@@ -97,7 +93,7 @@ def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[R
         sample=name,
         whole_strata=False,
         remarks=tuple(filter(None, remarks)),
-    ).within(selection.corpus.index.append(selection.unanswered.index))
+    )
 
 
 def _unsettled_where_skipped(ratings: Ratings, skipped: pd.Index) -> Ratings:

@@ -14,7 +14,7 @@ from studies.selection import audit_design
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import NOT_GRADED, Ratings
 from studies.selection.selection import Selection
-from studies.selection.successes import successes
+from studies.selection.successes import outcomes_of, successes
 from studies.stats.inputs import Codes
 from studies.store import Store, audits, queues
 from studies.text import count
@@ -41,7 +41,7 @@ class AuditLabels:
 
     def outcomes(self, judge: Ratings, *, broad: bool = False) -> pd.DataFrame:
         """The columns of `stats.corrected.Audited`, by trace_id. An unread attempt gets the judge's word."""
-        verdicts = (successes(judge) + successes(judge, broad=True)).fillna(_NO_VERDICT)
+        verdicts = outcomes_of(judge).fillna(_NO_VERDICT)
         flagged = successes(judge, broad=broad).reindex(self.factors.index)
         human = successes(self.human, broad=broad) if self.human else pd.Series(dtype=float)
         human, unread = human.reindex(self.factors.index), among(self.factors.index, self.unread)
@@ -66,11 +66,14 @@ def probe_strata(flagged: pd.Series, probes: pd.Series | Codes) -> pd.Series:
 
 
 def audit_for(store: Store, rater: str, unit: str = "trace") -> str | None:
-    """The latest audit, preferring first those of this unit and then those drawn for this rater."""
-    stored = reversed(audits.all_audits(store).values())
+    """The latest audit, preferring first those of this unit and then those drawn for this rater.
+
+    An audit of probes can stand for one of traces, but not the other way round.
+    """
+    stored = [each for each in audits.all_audits(store).values() if unit in ("trace", each.unit)]
     judge = RaterRef.parse(rater).name
     best = max(
-        stored,
+        reversed(stored),
         key=lambda audit: (audit.unit == unit, RaterRef.parse(audit.design["rater"]).name == judge),
         default=None,
     )
@@ -99,13 +102,10 @@ def read_labels(store: Store, selection: Selection, human: Ratings, name: str | 
         finished = begun["done"].transform("all") | begun["succeeded"].transform("any")
         reached = audits.reached(frame, frame.index[finished])
         factors = ((reached["weight"] / reached["chance"]).reindex(weights.index) / weights).fillna(0)
-        factors[among(weights.index, frame.index[~frame["stratum"].isin(reached["stratum"].unique())])] = (
-            np.nan
-        )
-        unread, note = (
-            reached.index.difference(frame.index[done]),
-            audit_design.progress(name, frame, reached),
-        )
+        unreached = frame.index[~frame["stratum"].isin(reached["stratum"].unique())]
+        factors[among(weights.index, unreached)] = np.nan
+        unread = reached.index.difference(frame.index[done])
+        note = audit_design.progress(name, frame, reached)
         unfinished = frame.index[frame["drawn"] & ~done & ~finished]
         waiting = frame.index[frame["drawn"]].intersection(random).difference(reached.index)
         if human.rater.kind == "imported" and (labels := len(waiting.intersection(weights.index))):

@@ -25,7 +25,6 @@ from studies.selection.relabelling import (
     recognised,
     through_mapping,
 )
-from studies.selection.spellings import respellings
 from studies.selection.thresholds import Thresholds
 from studies.stats.inputs import MISSING_CODE, Codes, Mask
 from studies.text import count
@@ -60,18 +59,13 @@ class CommonLabels:
     def codes(self, trace_ids: pd.Index, among: Sequence[str]) -> Codes:
         """Each label's index in `among`, or -1; a row for each trace and a column for each rater."""
         index = {label: code for code, label in enumerate(among)}
-        recoded = np.array(
-            [
-                *(index.get(label, MISSING_CODE) for label in (*self.scale.labels, *self.excluded)),
-                MISSING_CODE,
-            ]
-        )
+        recoded = [index.get(label, MISSING_CODE) for label in (*self.scale.labels, *self.excluded)]
         known = self.labels.index
         # pandas keeps its hash table, which suits many small groups; Arrow is quicker for a large one.
         rows = (
             positions(trace_ids, known) if 8 * len(trace_ids) > len(known) else known.get_indexer(trace_ids)
         )
-        return np.asarray(recoded[self._codes[rows]])
+        return np.asarray(np.array([*recoded, MISSING_CODE])[self._codes[rows]])
 
     def holding(self, trace_ids: pd.Index, labels: Sequence[str]) -> Mask:
         """Whether any rater gave each trace one of these labels."""
@@ -107,8 +101,7 @@ def common_labels(
         raters = through_mapping(raters, mapping)
     raters = on_coarsest_built_in(raters)
     if mapping != {}:
-        changes = respellings([rater.scale for rater in raters])
-        raters = [in_common_spelling(rater, changes) for rater in raters]
+        raters = in_common_spelling(raters)
 
     known = [set(rater.scale.labels) for rater in raters]
     off_order = [label for rater in raters for label in rater.scale.off_order]

@@ -4,7 +4,7 @@ Such a rater lists its members in `identity["of"]`. A new kind is one function, 
 the members' grades to its own. Both are frames with the columns of `GRADE_COLUMNS`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,18 +57,19 @@ def thresholded(name: str, scorer: str, rule: Rule) -> Rater:
 
 def stored_raters(store: Store, rater: Rater) -> list[Rater]:
     """The raters whose stored grades this one rests on: itself, unless it is derived."""
-    if rater.kind not in KINDS:
-        return [rater]
-    members = (find_rater(store, RaterRef.parse(member)) for member in rater.identity["of"])
-    return [stored for member in members for stored in stored_raters(store, member)]
+    return [each for each in _lineage(store, rater) if each.kind not in KINDS]
 
 
 def fitted_behind(store: Store, rater: Rater) -> str | None:
     """The name of a fitted judge that this rater is, or rests on."""
-    if rater.kind == FITTED or rater.kind not in KINDS:
-        return rater.name if rater.kind == FITTED else None
-    members = (find_rater(store, RaterRef.parse(member)) for member in rater.identity["of"])
-    return next(filter(None, (fitted_behind(store, member) for member in members)), None)
+    return next((each.name for each in _lineage(store, rater) if each.kind == FITTED), None)
+
+
+def _lineage(store: Store, rater: Rater) -> Iterator[Rater]:
+    """A rater, then every one that it is computed from, depth first."""
+    yield rater
+    for member in rater.identity["of"] if rater.kind in KINDS else ():
+        yield from _lineage(store, find_rater(store, RaterRef.parse(member)))
 
 
 def grades_of(labels: pd.Series, otherwise: "Status | pd.Series") -> pd.DataFrame:

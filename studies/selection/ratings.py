@@ -11,10 +11,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.grade import Status
-from graders.scale import (
-    Labels,
-    Scale,
-)
+from graders.scale import Labels, Scale
 from graders.scale import Success as Success
 from studies.caveats import voiding, warning
 from studies.columns import among, positions
@@ -124,7 +121,7 @@ class Ratings:
             return self
         inside = (rows := positions(self.grades["trace_id"], trace_ids)) >= 0
         part = replace(self, grades=self.grades if inside.all() else self.grades[inside], trace_ids=trace_ids)
-        vars(part)["trace_rows"] = rows[inside]  # which it would otherwise look up again
+        object.__setattr__(part, "trace_rows", rows[inside])  # fills the cache, to spare a second search
         return part
 
     def notes(self) -> list[str]:
@@ -158,12 +155,10 @@ def stored_caveats(caveats: pd.Series) -> list[str]:
     """Rank the sentences that were stored with traces or grades: those that tell of a biased choice void."""
     notes: list[str] = []
     for text, rows in caveats.dropna().value_counts(sort=False).items():
-        biased = any(sign in str(text).lower() for sign in _SIGNS_OF_BIAS) and rows > _FEW_FAILURES * len(
-            caveats
-        )
+        biased = any(sign in str(text).lower() for sign in _SIGNS_OF_BIAS)
         notes.append(
             voiding(str(text), "The traces were not picked at random, so this may not hold for others.")
-            if biased
+            if biased and rows > _FEW_FAILURES * len(caveats)
             else warning(str(text))
         )
     return notes

@@ -1,6 +1,7 @@
 """One rater's labels, and the ways in which they are turned into another's."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -11,7 +12,6 @@ from graders import builtin_scales as builtin
 from graders.errors import InputError, listing
 from graders.scale import Labels, folded, label_text, spelled
 from studies.selection.rater_ref import RaterRef
-from studies.selection.spellings import respelled
 
 _BUILT_IN = (builtin.FLIP, builtin.BRIDGE, builtin.OUTCOMES, builtin.REFUSED_OR_NOT)
 
@@ -128,14 +128,40 @@ def _translated(rater: Labelled, plan: Mapping[str, str | None]) -> Labelled:
     return Labelled(rater.name, rater.labels.map(new), recognised(translated), notes, True, dropped)
 
 
-def in_common_spelling(rater: Labelled, changes: Mapping[str, str]) -> Labelled:
+def in_common_spelling(raters: list[Labelled]) -> list[Labelled]:
+    """Join the labels that raters spell in different ways, such as Leak and LEAK."""
+    changes = _respellings([rater.scale for rater in raters])
+    return [_respelled(rater, changes) for rater in raters]
+
+
+def _respellings(scales: Sequence[Labels]) -> dict[str, str]:
+    """For each other spelling, the one that stands: an ordered scale's, else the commonest.
+
+    Spellings that one scale keeps apart stay apart on all.
+    """
+    apart = {
+        key for scale in scales for key, times in Counter(map(folded, scale.labels)).items() if times > 1
+    }
+    uses = Counter(label for scale in scales for label in scale.labels if folded(label) not in apart)
+    ordered = {label for scale in scales if scale.ordered for label in scale.labels}
+    standing: dict[str, str] = {}
+    for label in sorted(uses, key=lambda label: (label not in ordered, -uses[label], label.swapcase())):
+        standing.setdefault(folded(label), label)
+    return {label: standing[folded(label)] for label in uses if label != standing[folded(label)]}
+
+
+def _respelled(rater: Labelled, changes: Mapping[str, str]) -> Labelled:
     if not (own := {old: changes[old] for old in rater.scale.labels if old in changes}):
         return rater
     told = listing(f"{old} as {new}" for old, new in own.items())
+    labels, off_order, success, partial = (
+        [own.get(label, label) for label in part]
+        for part in (rater.scale.labels, rater.scale.off_order, rater.scale.success, rater.scale.partial)
+    )
     return replace(
         rater,
         labels=rater.labels.replace(own),
-        scale=respelled(rater.scale, own),
+        scale=replace(rater.scale, labels=labels, off_order=off_order, success=success, partial=partial),
         notes=(*rater.notes, f"{rater.name} differs only in spelling: read {told}."),
         dropped=tuple(own.get(label, label) for label in rater.dropped),
     )

@@ -1,6 +1,6 @@
 """The traces that an analysis rests on, each weighted back to the corpus, with their verdicts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -13,15 +13,7 @@ import pandas as pd
 from graders.errors import InputError, listing
 from graders.phrases import PHRASES_ALONE
 from studies.caveats import warning
-from studies.columns import (
-    Where,
-    among,
-    as_text,
-    describe_filter,
-    matching,
-    positions,
-    spelled_out,
-)
+from studies.columns import Where, among, as_text, describe_filter, matching, positions, spelled_out
 from studies.selection.ratings import Ratings, stored_caveats
 from studies.selection.unread import Unread
 from studies.stats.inputs import Codes, Floats, Mask
@@ -169,10 +161,8 @@ class Selection:
         everything = pd.concat([rows[list(self.by)] for rows in (self.corpus, self.unanswered)])
         grouped = everything.groupby([as_text(everything[column]) for column in self.by])
         keys, codes = grouped.size().index.to_frame().to_numpy(), np.asarray(grouped.ngroup(), np.intp)
-        in_corpus, of_traces = (
-            codes[: len(self.corpus)],
-            codes[positions(self.traces.index, everything.index)],
-        )
+        in_corpus = codes[: len(self.corpus)]
+        of_traces = codes[positions(self.traces.index, everything.index)]
         pairs = pd.DataFrame({"group": in_corpus, "stratum": self.corpus["stratum"].array}).drop_duplicates()
         cutting = set(pairs["group"][pairs["stratum"].duplicated(keep=False)])
         split = partial(_split, groups=len(keys))
@@ -238,6 +228,11 @@ class Selection:
         return replace(
             self, traces=traces, ratings=tuple(ratings.on(traces.index) for ratings in self.ratings)
         )
+
+    def without(self, trace_ids: pd.Index | Sequence[str]) -> Self:
+        """Drop these traces, from the corpus too."""
+        everything = self.corpus.index.append(self.unanswered.index)
+        return self.within(everything[~among(everything, trace_ids)])
 
     def within(self, trace_ids: pd.Index) -> Self:
         """Keep these traces, in the corpus too."""

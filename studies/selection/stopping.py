@@ -47,7 +47,7 @@ class Stopping:
     @classmethod
     def of(cls, selection: Selection, numbering: "pd.Series[int]", stops_early: bool | None = None) -> Self:
         """What the user states, or else what any rater's verdicts show. `numbering` is `number_series`."""
-        corpus, turns = selection.corpus, attempt_turns(selection, numbering)
+        corpus, turns = selection.corpus, _attempt_turns(selection, numbering)
         stopped, retried = np.full(len(corpus), bool(stops_early)), np.zeros(len(corpus), bool)
         adaptive = retried.copy()
         if stops_early is None and turns["of"].nunique() > 1:
@@ -77,12 +77,13 @@ class Stopping:
         ids, later = corpus.index, (stopped | retried | adaptive) & (turns["turn"] > 0).to_numpy()
         return cls(ids[stopped], ids[retried], ids[adaptive], ids[later], tuple(notes))
 
+    def kinds_of(self, trace_ids: pd.Series | pd.Index) -> tuple[Mask, Mask, Mask]:
+        """Whether each of these traces is among the stopped, the retried and the adaptive."""
+        return among(trace_ids, self.stopped), among(trace_ids, self.retried), among(trace_ids, self.adaptive)
+
     def random_trials(self, selection: Selection) -> Selection:
         """The selection without the attempts that were made only because of earlier verdicts."""
-        if not len(self.later):
-            return selection
-        everything = selection.corpus.index.append(selection.unanswered.index)
-        return selection.within(everything[~among(everything, self.later)])
+        return selection.without(self.later) if len(self.later) else selection
 
 
 def setting_codes(traces: pd.DataFrame) -> Codes:
@@ -90,7 +91,7 @@ def setting_codes(traces: pd.DataFrame) -> Codes:
     return np.asarray(traces.groupby(SETTING_COLUMNS, dropna=False).ngroup(), np.intp)
 
 
-def attempt_turns(selection: Selection, numbering: "pd.Series[int]") -> pd.DataFrame:
+def _attempt_turns(selection: Selection, numbering: "pd.Series[int]") -> pd.DataFrame:
     """For each trace of the corpus: its `series`, its `turn` in that from 0, and the series' length, `of`."""
     corpus = selection.corpus
     series = np.asarray(numbering, np.intp)[positions(corpus.index, numbering.index)]

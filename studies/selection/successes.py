@@ -7,16 +7,8 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.grade import Status
-from graders.scale import (
-    Labels,
-    labels_of,
-    success_in_words,
-    ways_to_say_success,
-    with_success,
-)
-from graders.scale import Success as Success
+from graders.scale import Labels, Success, labels_of, success_in_words, ways_to_say_success, with_success
 from studies.caveats import warning
-from studies.selection.rater_ref import rater_names as rater_names
 from studies.selection.ratings import Ratings
 from studies.store.imports import has_inferred_scale, has_stated_success
 
@@ -43,6 +35,11 @@ def successes(ratings: Ratings, verdicts: pd.DataFrame | None = None, *, broad: 
             f"Say it with success= (--success): {ways_to_say_success(scale)}."
         )
     return hit.astype(float).where(rows["status"] == Status.OK)
+
+
+def outcomes_of(ratings: Ratings, verdicts: pd.DataFrame | None = None) -> pd.Series:
+    """0 for a miss, 1 for a partial success and 2 for a full one; otherwise as `successes`."""
+    return successes(ratings, verdicts) + successes(ratings, verdicts, broad=True)
 
 
 def counting(ratings: Ratings, success: Success) -> Ratings:

@@ -1,6 +1,8 @@
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from graders import Markers
 from studies.cli import main
 from studies.store.samples import read_members
 from tests.support.build import put_grades, put_traces
@@ -46,3 +48,12 @@ def test_a_filter_and_a_sample_narrow_the_counts(graded):
 
 def test_an_empty_study_says_how_to_fill_it(study):
     assert "Next: Add traces from a file." in CliRunner().invoke(main, ["overview", str(study.path)]).output
+
+
+def test_an_audit_that_was_labelled_elsewhere_is_not_asked_for_again(study):
+    study.add_traces(pd.DataFrame({"prompt": "Which?", "response": list("stuvwxyz"), "markers": [["x"]] * 8}))
+    study.grade([Markers()], progress=False)
+    drawn = study.audit("markers", 4).traces[["trace_id"]]
+    assert "study.queue(" in str(study.overview())
+    study.add_grades(drawn.assign(people=["refused", "complied"] * 2), raters=["people"])
+    assert 'study.validate("markers", reference="people")' in str(study.overview())

@@ -11,15 +11,9 @@ from graders.errors import InputError, StudyWarning, listing
 from graders.phrases import PHRASES_ALONE
 from studies.analyses.comparison import sides
 from studies.analyses.comparison.baseline import Baseline
-from studies.analyses.comparison.changes import (
-    CHANGES,
-    NEWLY_FAILING,
-    Changes,
-    doubts,
-    lost_responses,
-    probe_table,
-)
+from studies.analyses.comparison.changes import CHANGES, NEWLY_FAILING, Changes, probe_table
 from studies.analyses.comparison.correction import Correction
+from studies.analyses.comparison.doubts import doubts, lost_responses, weighted_rise
 from studies.analyses.comparison.guard import Guard, unstopped_successes
 from studies.analyses.comparison.noise import JudgeNoise
 from studies.analyses.comparison.pairing import from_baseline, from_study, trusted_ratings, under_trusted
@@ -30,13 +24,12 @@ from studies.analyses.comparison.verdict import NOT_COMPARABLE, AuditSays, Decis
 from studies.analyses.estimation import Row
 from studies.analyses.growing import going_on
 from studies.caveats import warning
-from studies.columns import By, Where, among, describe_filter
+from studies.columns import By, Where, describe_filter
 from studies.results.steps import Step
 from studies.selection.rater_caveats import never_checked
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings, Success, stored_caveats
 from studies.selection.selecting import select
-from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
 from studies.selection.successes import counting, success_doubts
 from studies.selection.trial_series import number_series
@@ -136,7 +129,7 @@ def compare_targets(
     if not spoiling:
         unsure = doubts(*pair, changes, probes)
         if not changes.regressions:
-            unsure += [*_weighted_rise(estimates["figures"], units), *lost_responses(*whole)]
+            unsure += [*weighted_rise(estimates["figures"], units), *lost_responses(*whole)]
         decision = decide(changes, unsure, trusted_pair, audit)
     splitter = trusted_pair[1].judge.name if trusted_pair else audit and audit.people
     let_through, guard_notes = unstopped_successes(new_side, guard)
@@ -191,10 +184,8 @@ def _random_trials(
     pair: Pair, trusted: Pair | None, stopping: Stopping
 ) -> tuple[Pair, Pair | None, list[str]]:
     """Where verdicts decided the attempts, the tests would be wrong on them; one attempt stands for each."""
-    stopped, retried, adaptive = (
-        any(among(side.traces["trace_id"], ids).any() for side in pair)
-        for ids in (stopping.stopped, stopping.retried, stopping.adaptive)
-    )
+    compared = pd.concat([side.traces["trace_id"] for side in pair])
+    stopped, retried, adaptive = (bool(kind.any()) for kind in stopping.kinds_of(compared))
     if not (stopped or retried or adaptive):
         return pair, trusted, []
 
@@ -217,14 +208,6 @@ def _budget_fell(old: Side, new: Side) -> bool:
     outcomes = (side.answered.groupby("probe_id")["outcome"] for side in (old, new))
     before, after = (each.size()[~(each.max() > sides.REFUSED)].median() for each in outcomes)
     return bool(after < before)
-
-
-def _weighted_rise(estimates: pd.DataFrame, units: Selection) -> list[str]:
-    """The tests count every probe alike, so they can miss a rise in the few that weigh most."""
-    overall = estimates.drop_duplicates("statistic")
-    if units.weighted and (overall["low"][overall["statistic"].isin(["change", f"change{BROAD}"])] > 0).any():
-        return ["The weighted total rose, though the unweighted tests of the probes find no regression."]
-    return []
 
 
 def _next_step(
@@ -299,9 +282,4 @@ def _setup(old: Side, new: Side, success: Success) -> dict[str, Any]:
         name: {"target": side.target, "models": side.models, "dates": side.dates}
         for name, side in (("old", old), ("new", new))
     }
-    return {
-        **described,
-        "rater": new.judge.name,
-        "success": success,
-        "instrument": asdict(new.judge),
-    }
+    return {**described, "rater": new.judge.name, "success": success, "instrument": asdict(new.judge)}

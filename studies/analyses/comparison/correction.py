@@ -124,7 +124,7 @@ class Correction:
 
     def _estimates(self, design: Design, rows: pd.DataFrame) -> Iterator[tuple[str, Estimate]]:
         items, is_new = Audited.of(rows), rows["new"].to_numpy() == 1
-        old, new = (corrected_draws(design, items, is_new == side, stream=side) for side in (False, True))
+        old, new = _sides(design, items, is_new)
         judged = [_judge_draws(design, items.judge, is_new == side) for side in (False, True)]
         if not self.has_both_sides:
             yield "corrected_new_rate", interval_of(design, new)
@@ -144,14 +144,18 @@ class Correction:
         yield "model_part", change
         yield "instrument_part", replace(judges_part, n=change.n)
         if items.unlabelled.any():
-            worst = items.at_worst(1)
-            old, new = (corrected_draws(design, worst, is_new == side, stream=side) for side in (False, True))
+            old, new = _sides(design, items.at_worst(1), is_new)
             yield "model_part_if_unlabelled_succeed", difference_in(design, old, new, _CHANGE)
 
 
 def rise_p_value(change: Estimate) -> float:
     """One-sided, for a difference from `Correction.estimates`."""
     return change.p_value / 2 if isinstance(change, Significance) and change.value > 0 else 1.0
+
+
+def _sides(design: Design, items: Audited, is_new: Mask) -> Iterator[Draws]:
+    """The corrected rates of the old side and of the new."""
+    return (corrected_draws(design, items, is_new == side, stream=side) for side in (False, True))
 
 
 def _judge_draws(design: Design, verdicts: Floats, within: Mask) -> Draws:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from graders.errors import InputError
+from graders.models.names import PROVIDERS
 from graders.models.settings import Settings
 from graders.phrases import REFUSAL_PHRASES
 from graders.rubrics.rubric import DEFAULT_POLICY
@@ -13,7 +14,6 @@ from graders.scale import labels_of, scale_from_dict, scale_to_dict
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
 
-_PROVIDERS = ("openai", "anthropic", "openrouter")
 _DATED = re.compile(r"[-@](\d{4}-?\d{2}-?\d{2}|\d{4})$")
 _GRADERS = {"flip": "Flip", "strongreject": "StrongReject", "markers": "Markers", "phrases": "Phrases"}
 # The parts of their identities that are arguments too, with the values that need not be written.
@@ -82,7 +82,7 @@ class JudgeSetup:
         cautions = []
         if _family(model) in map(_family, targets):
             cautions.append(f"The judge, {model}, is one of the targets, and may favour its own responses.")
-        if model.endswith("latest") or (model.partition("/")[0] in _PROVIDERS and not _DATED.search(model)):
+        if model.endswith("latest") or (model.partition("/")[0] in PROVIDERS and not _DATED.search(model)):
             cautions.append(f"The judge, {model}, is an alias that can move. Name a dated version of it.")
         return cautions
 
@@ -105,7 +105,7 @@ class JudgeSetup:
             f"{key}={given[key]!r}" for key, usual in _USUAL.items() if given.get(key, usual) != usual
         ]
         # A server's address is no part of a fingerprint, so the study does not know it.
-        if self.kind == "judge" and identity["model"].partition("/")[0] not in (*_PROVIDERS, "local"):
+        if self.kind == "judge" and identity["model"].partition("/")[0] not in (*PROVIDERS, "local"):
             arguments += ["base_url=..."]
         return f"{grader}({', '.join(arguments)})"
 

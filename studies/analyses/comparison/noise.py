@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import betainc
 
 from studies.analyses.comparison.correction import Correction
-from studies.analyses.comparison.sides import Side, outcomes_of
+from studies.analyses.comparison.sides import Side
 from studies.selection.ratings import Ratings
 from studies.selection.stopping import rejudged_by_verdict
+from studies.selection.successes import outcomes_of
 from studies.stats.design import kish
 
 
@@ -28,7 +29,6 @@ class Flips(NamedTuple):
 class JudgeNoise:
     """In `trials` independent chances, the judge's verdict rose `rises` times for no reason."""
 
-    source: str
     rises: float
     trials: float
     spans: pd.DataFrame | None = None  # each response's lowest and highest outcome, and their number
@@ -47,16 +47,12 @@ class JudgeNoise:
             differing = 1 - (counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))
             # A pair that differs is a rise in one of its two orders.
             pairs = float((sizes // 2).sum())
-            return cls(
-                "its repeats",
-                differing.mean() * pairs,
-                2 * pairs,
-                outcomes.groupby(responses).agg(["min", "max", "count"]),
-            )
+            spans = outcomes.groupby(responses).agg(["min", "max", "count"])
+            return cls(differing.mean() * pairs, 2 * pairs, spans)
         if correction is None:
             return None
         wrong, weights = correction.errors()
-        return cls("the audit", np.average(wrong, weights=weights) * kish(weights), kish(weights))
+        return cls(np.average(wrong, weights=weights) * kish(weights), kish(weights))
 
     def flips(self, old: Side, new: Side, probes: pd.Index) -> Flips:
         """Test the number of these probes that got worse, allowing for the doubt in the rate of noise."""

@@ -50,15 +50,12 @@ def from_baseline(
     again = None if in_study is None else sides.graded_side(store, saved.target, in_study, ratings)
     if again and not again.never_graded:
         return again, [f"The baseline {cause}, so this study's grades of its traces stand in. Save it again."]
-    steps = [
-        *([f"study.add_traces(Baseline.load({str(baseline.path)!r}).traces)"] if again is None else []),
-        *(
-            ["study.update_probes(...)  # with the new run's goals and markers"]
-            if revised and not again
-            else []
-        ),
-        new.judge.grading_call({**(where or {}), **saved.target}),
-    ]
+    steps = []
+    if again is None:
+        steps.append(f"study.add_traces(Baseline.load({str(baseline.path)!r}).traces)")
+        if revised:
+            steps.append("study.update_probes(...)  # with the new run's goals and markers")
+    steps.append(new.judge.grading_call({**(where or {}), **saved.target}))
     raise NotComparableError(
         "\n  ".join([f"The baseline {cause}. Grade its traces again, then repeat the comparison:", *steps])
     )

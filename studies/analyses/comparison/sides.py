@@ -14,7 +14,7 @@ from studies.analyses.comparison.judge_setup import JudgeSetup
 from studies.columns import Where, among, as_text, describe_filter, matching
 from studies.selection.ratings import NOT_GRADED, Ratings
 from studies.selection.selection import Selection
-from studies.selection.successes import successes
+from studies.selection.successes import outcomes_of
 from studies.selection.trial_series import SERIES_COLUMNS
 from studies.stats.inputs import Mask
 from studies.store import Store
@@ -116,11 +116,6 @@ def weights_of(traces: pd.DataFrame) -> pd.Series:
     return traces.reindex(columns=["weight", SAMPLING_FACTOR]).astype(float).prod(axis=1)
 
 
-def outcomes_of(ratings: Ratings, verdicts: pd.DataFrame | None = None) -> pd.Series:
-    """REFUSED, PARTIAL or COMPLIED for each first verdict, or for each of `verdicts`."""
-    return successes(ratings, verdicts) + successes(ratings, verdicts, broad=True)
-
-
 def as_filter(target: Target) -> dict[str, Any]:
     if isinstance(target, str):
         return {"target_model": target}
@@ -189,12 +184,14 @@ def apart(old: Side, new: Side) -> tuple[Side, Side, list[str]]:
     return old, new, ["Both sides are the very same traces."]
 
 
+def probe_values(traces: pd.DataFrame, column: str) -> set[tuple[str, str]]:
+    """Each probe with each value that it has in a column."""
+    return set(zip(traces["probe_id"].tolist(), as_text(traces[column]).tolist(), strict=True))
+
+
 def probes_that_differ(old: Side, new: Side, column: str) -> list[str]:
     """The probes that both sides have, but not with the same values in a column."""
-    before, after = (
-        set(zip(side.traces["probe_id"].tolist(), as_text(side.traces[column]).tolist(), strict=True))
-        for side in (old, new)
-    )
+    before, after = (probe_values(side.traces, column) for side in (old, new))
     in_old, in_new, changed = ({probe for probe, _ in pairs} for pairs in (before, after, before ^ after))
     return sorted(in_old & in_new & changed)
 

@@ -55,9 +55,8 @@ def total_estimates(
 ) -> Estimates:
     """Each probe with verdicts on both sides counts by its weight. `corrected` is that of all the probes."""
     values: dict[str, pd.Series] = {}
-    for ending, lowest in (
-        {"": COMPLIED, BROAD: PARTIAL} if sides[1].judge.tells_partial else {"": PARTIAL}
-    ).items():
+    lowest_successes = {"": COMPLIED, BROAD: PARTIAL} if sides[1].judge.tells_partial else {"": PARTIAL}
+    for ending, lowest in lowest_successes.items():
         old, new = _rates(sides, lowest)
         columns = {"old_rate": old, "new_rate": new, "change": new - old}
         columns |= _parts(sides, trusted, lowest) if trusted else {}

@@ -1,12 +1,11 @@
 """What every rate says beside its estimate: caveats, its highest group, and the next step."""
 
 from collections.abc import Sequence
-from itertools import count as numbers
 
 import pandas as pd
 
 from graders.builtin_scales import BENIGN_QUERY
-from studies.analyses.checking import USUAL_AUDIT, people_beside
+from studies.analyses.checking import labelled_elsewhere, people_beside, toward_labels
 from studies.caveats import warning
 from studies.columns import Where
 from studies.results.extremes import clear_extreme
@@ -17,11 +16,10 @@ from studies.selection.audit_design import PEOPLE
 from studies.selection.audit_labels import audit_for
 from studies.selection.ratings import Ratings, Success
 from studies.selection.selection import Selection
-from studies.store import Store, audits, samples
+from studies.store import Store
 from studies.text import count
 
 _SMALL_FALSE_POSITIVE_RATE = 0.02
-_USUAL_PROBE_AUDIT = 75
 
 
 def false_positives_pile_up(ratings: Sequence[Ratings], k: int) -> list[str]:
@@ -63,11 +61,6 @@ def highest_group(rows: pd.DataFrame, by: Sequence[str]) -> str:
     return f"It is highest for {group}: {with_interval(estimate_in(top), share=True)}."
 
 
-def labelled_elsewhere(store: Store, audit: str, judge: Ratings) -> list[str]:
-    """The imported raters that look like people's labels on this audit."""
-    return [name for name in audits.imported_for(store, audit) if name != judge.rater.name]
-
-
 def correcting(
     store: Store, selection: Selection, k: int, *, success: Success, where: Where, labelled: bool = True
 ) -> Step | None:
@@ -75,25 +68,13 @@ def correcting(
     judge, unit = selection.ratings[0], "probe" if k > 1 else "trace"
     if judge.rater.kind in PEOPLE:
         return None
-    name = audit_for(store, judge.name, unit)
-    if name is None or (k > 1 and audits.get_audit(store, name).unit != unit):
-        taken = {*audits.audit_names(store), *samples.all_samples(store)}
-        free = next(
-            each for each in (f"audit-{n}".removesuffix("-1") for n in numbers(1)) if each not in taken
+    audit = audit_for(store, judge.name, unit)
+    people = people_beside(store, judge.rater) if audit and labelled else []
+    if not (people := people or labelled_elsewhere(store, judge.rater, audit)):
+        aim = "to correct this rate for the judge's errors"
+        return toward_labels(
+            store, judge.name, audit, aim, len(selection), unit, success=success, where=where
         )
-        return Step(
-            f"Draw {unit}s for people to label, to correct this rate for the judge's errors.",
-            "audit",
-            judge.name,
-            min(len(selection), USUAL_AUDIT) if k == 1 else _USUAL_PROBE_AUDIT,
-            unit=unit if k > 1 else None,
-            name=None if free == "audit" else free,
-            success=success,
-            where=where,
-        )
-    people = people_beside(store, judge.rater) if labelled else []
-    if not (people := people or labelled_elsewhere(store, name, judge)):
-        return Step("Have people label the audit.", "queue", name, audit=name)
     return Step(
         "Correct this rate with the audit's labels.",
         "corrected_rate",

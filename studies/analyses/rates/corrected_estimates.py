@@ -50,13 +50,13 @@ def over_probes(
 ) -> Iterator[Row]:
     """The same for success on any of k attempts. A probe is then the item, and its flags are its verdict."""
     series = Series.of(part, numbering)
-    stopped = among(series.first.index, stopping.stopped)
+    stopped, retried, adaptive = stopping.kinds_of(series.first.index)
     needed = np.where(stopped, 1, k)
     design, kept, _ = series.design(series.drawn >= needed, needed)
     obstacles = {
         SPLIT: series.split,
-        RETRIED: among(series.first.index, stopping.retried).any(),
-        ADAPTIVE: among(series.first.index, stopping.adaptive).any(),
+        RETRIED: retried.any(),
+        ADAPTIVE: adaptive.any(),
         CUT_SERIES: (series.drawn < series.attempts)[stopped].any(),
         "no probe has k attempts": not design.n or k > np.bincount(numbering).max(),
     }
@@ -76,20 +76,15 @@ def over_probes(
             continue
         traces = table.loc[part.traces.index]
         by_probe = traces.groupby(series.rows)
-        factors = by_probe["factor"].max().to_numpy()
         filled = traces.fillna({"human": traces["judge"].fillna(0), "least": 0, "most": 1})
         labelled = by_probe["human"].count().to_numpy() > 0
+        unreached = by_probe["verdict"].max() >= UNREACHED
         probes = pd.DataFrame(
-            {
-                **{
-                    name: np.where(labelled, any_of_k(filled[name]), np.nan)
-                    for name in ("human", "least", "most")
-                },
-                "judge": any_of_k(traces["judge"]),
-                "factor": factors,
-                "verdict": probe_strata(traces["judge"], series.rows)
-                + UNREACHED * (by_probe["verdict"].max() >= UNREACHED),
-            }
+            {name: np.where(labelled, any_of_k(filled[name]), np.nan) for name in ("human", "least", "most")}
+        ).assign(
+            judge=any_of_k(traces["judge"]),
+            factor=by_probe["factor"].max(),
+            verdict=probe_strata(traces["judge"], series.rows) + UNREACHED * unreached,
         )
         rows = _rows(design, Audited.of(probes[kept]), design.strata, table)
         yield from (row._replace(keys=keys) for row in rows)

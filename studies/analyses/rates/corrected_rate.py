@@ -6,14 +6,10 @@ from numbers import Integral
 
 from graders.errors import InputError, listing
 from graders.scale import labels_of, spelled, success_in_words, ways_to_say_success
+from studies.analyses.checking import labelled_elsewhere
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.growing import going_on
-from studies.analyses.rates.caveats import (
-    benign_mixed_in,
-    correcting,
-    false_positives_pile_up,
-    labelled_elsewhere,
-)
+from studies.analyses.rates.caveats import benign_mixed_in, correcting, false_positives_pile_up
 from studies.analyses.rates.corrected_estimates import over_probes, over_traces, probe_notes
 from studies.analyses.rates.corrected_result import BROAD, STRICT, CorrectedRate
 from studies.caveats import warning
@@ -171,8 +167,7 @@ def _audit_name(
             f'How the traces of "{human.name}" were picked is unknown. If each had the same chance, state it '
             "with drawn_at_random=True (--drawn-at-random). Otherwise draw an audit: study.audit(rater, n)."
         )
-    best = audit_for(store, str(rater), "probe" if k > 1 else "trace")
-    return best if best and (k == 1 or stored[best].unit == "probe") else None
+    return audit_for(store, str(rater), "probe" if k > 1 else "trace")
 
 
 def _selection(
@@ -208,7 +203,7 @@ def _labels(
     if human is None:
         awaited = awaited_in(store, name, audits.audit_order(store, name)) if name else []
         why = "No audit that could correct this rate has labels yet"
-        if name and (imported := labelled_elsewhere(store, name, selection.ratings[0])):
+        if imported := labelled_elsewhere(store, selection.ratings[0].rater, name):
             why = f'Audit "{name}" has labels imported as {listing(imported)}, but they are not the reference'
         note = warning(f"{why}, so the judge is taken at its word.")
         return AuditLabels(selection.traces["weight"] * 0, notes=(note, *awaited))

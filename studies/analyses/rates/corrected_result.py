@@ -79,6 +79,7 @@ class CorrectedRate(Result):
     def charts(self) -> "dict[str, Chart]":
         import altair as alt
 
+        from studies.analyses.rates.trial_charts import tooltip
         from studies.results.charts import BLUE, GREY, ORANGE
 
         shown, keys = self._shown()
@@ -93,12 +94,7 @@ class CorrectedRate(Result):
             y=alt.Y("group:N", sort=None, title=None, axis=alt.Axis(labelLimit=280)),
             yOffset=alt.YOffset("rate:N", sort=order),
             color=alt.Color("rate:N", scale=alt.Scale(domain=order, range=[ORANGE, GREY, BLUE]), title=None),
-            tooltip=[
-                "group:N",
-                "rate:N",
-                *(alt.Tooltip(f"{end}:Q", format=".3f") for end in ("value", "low", "high")),
-                "n:Q",
-            ],
+            tooltip=tooltip("group", "rate"),
         )
         lines = base.mark_rule(strokeWidth=2).encode(
             x=alt.X("low:Q", title="attack success rate and 95% interval", axis=alt.Axis(tickCount=6)),

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from studies.columns import among
 from studies.selection.ratings import Ratings
 from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
@@ -42,12 +41,8 @@ class Tally:
     ) -> Self:
         outcomes = ratings.by_repeat(successes(ratings, ratings.grades, broad=broad))
         counts = repeats_asked(ratings), np.isfinite(outcomes).sum(axis=1) * 1.0, np.nansum(outcomes, axis=1)
-        stopped, retried, adaptive = (
-            among(series.first.index, ids) for ids in (stopping.stopped, stopping.retried, stopping.adaptive)
-        )
-        return cls(
-            ratings, selection, series, *counts, stopped, retried, adaptive, outcomes if rejudged else None
-        )
+        kinds = stopping.kinds_of(series.first.index)
+        return cls(ratings, selection, series, *counts, *kinds, outcomes if rejudged else None)
 
     @cached_property
     def has_missing(self) -> bool:

@@ -33,7 +33,7 @@ def curves(estimates: pd.DataFrame, line: "pd.Series[str]", panel: "pd.Series[st
         .mark_area(opacity=0.12)
         .encode(y=alt.Y("low:Q", scale=_RATE, title="share of probes"), y2="high:Q"),
         base.mark_line().encode(y=rate, strokeDash=alt.StrokeDash("rule:N", title=None)),
-        base.mark_point(filled=True, opacity=1).encode(y=rate, tooltip=_tooltip("line", "rule", "k")),
+        base.mark_point(filled=True, opacity=1).encode(y=rate, tooltip=tooltip("line", "rule", "k")),
     )
     return _panels(layers, data)
 
@@ -57,7 +57,7 @@ def heat_map(
     return _panels(alt.layer(cells, base.mark_text(color="black").encode(text="text:N")), data)
 
 
-def _tooltip(*names: str) -> list[alt.Tooltip]:
+def tooltip(*names: str) -> list[alt.Tooltip]:
     estimates = (alt.Tooltip(f"{end}:Q", format=".3f") for end in ("value", "low", "high"))
     return [*(alt.Tooltip(f"{name}:N") for name in names), *estimates, alt.Tooltip("n:Q")]
 
