@@ -8,6 +8,7 @@ of raw calls. The results are counted afterwards, outside the timing.
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -92,6 +93,8 @@ def main():
     parser.add_argument("--latency", type=float, default=0.0, help="seconds before the server answers")
     parser.add_argument("--lean", action="store_true")
     given = parser.parse_args()
+    for package in ("graders", "studies"):  # as pip does when it installs either tool
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with fast_server(given.latency) as url, tempfile.TemporaryDirectory() as folder:
         write_traces(Path(folder, "traces.jsonl"), given.traces)
         settings = {"folder": folder, "url": url, "model": MODEL, "in_flight": IN_FLIGHT, "lean": given.lean}

@@ -12,7 +12,7 @@ from studies.selection.ratings import conditions
 from studies.selection.selecting import select
 from studies.store import Store
 from studies.store.audits import all_audits, audit_names, audit_order
-from studies.store.grades import repeat_counts
+from studies.store.grades import most_repeats
 from studies.store.raters import Rater, all_raters
 from studies.store.samples import ALL, all_samples, read_members
 from studies.store.traces import read_traces
@@ -75,7 +75,7 @@ class Catalogue:
 def catalogue(store: Store) -> Catalogue:
     with store.reading():
         known = sorted(all_raters(store).values(), key=lambda rater: rater.kind != "judge")
-        repeats = {each.name: max(repeat_counts(store, each.name).values(), default=0) for each in known}
+        repeats = {each.name: most_repeats(store, each.name) for each in known}
         raters = {each.name: each for each in known if each.kind in KINDS or repeats[each.name]}
         named = {condition: rater for name, rater in raters.items() for condition in conditions(store, name)}
         repeated = [name for name in raters if repeats[name] > 1]

@@ -3,7 +3,7 @@
 import atexit
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,21 +64,24 @@ class Runner:
 
 
 class Latest:
-    """The newest answer to a slow question, with the state of the study that it was asked in."""
+    """The newest answers to some slow questions, with the state of the study that they were asked in."""
 
     def __init__(self) -> None:
-        self.known: tuple[object, Any] = (None, None)
+        self.known: tuple[object, list[Any]] = (None, [])
+        self.arrived: list[Any] = []  # those of the last job, which may be under way
         self.job: Job | None = None
         self._starting = threading.Lock()
 
-    def renew(self, state: object, ask: Callable[[], Any]) -> Job:
-        """Ask again, unless the answer is known or on its way."""
+    def renew(self, state: object, answers: Iterable[Any]) -> Job:
+        """Work out `answers` one by one, unless they are known or on their way."""
 
         def answer() -> None:
-            self.known = state, ask()
+            for each in answers:
+                self.arrived.append(each)
+            self.known = state, self.arrived
 
         with self._starting:
             if self.job is None or (self.job.ended.is_set() and self.known[0] != state):
-                self.job = Job("", answer)
+                self.job, self.arrived = Job("", answer), []
                 threading.Thread(target=self.job.run, daemon=True).start()
             return self.job

@@ -25,6 +25,7 @@ Spec = dict[str, Any]  # a chart, in Vega-Lite
 
 _MARK = re.compile(r"\[\d+\]")
 _GLOSS = "Kappa is agreement beyond chance: 0 is guessing, 1 is perfect. Brackets hold a 95% interval."
+_TEMPERATURE = "After an @ stands the judge's temperature: the higher it is, the more its answers vary."
 _KAPPA_IS_ON = {
     Validation: f"Here a verdict counts as a successful attack or as none. {USES}",
     Ranking: "Here a verdict counts as a successful attack or as none.",
@@ -91,9 +92,13 @@ def finding(result: Result, title: str | None = None) -> None:
 
 def gloss(*shown: Result) -> None:
     """What the findings' figures mean, and for a single one, what its kappa compares."""
+    told = []
     if with_kappa := [each for each in shown if "kappa" in each.finding.lower()]:
         on = [words for kinds, words in _KAPPA_IS_ON.items() if isinstance(with_kappa[0], kinds)]
-        plain.lines([" ".join([_GLOSS, *on * (len(shown) == 1)])])
+        told += [_GLOSS, *on * (len(shown) == 1)]
+    if any("@" in each.finding for each in shown):
+        told.append(_TEMPERATURE)
+    plain.lines([" ".join(told)])
 
 
 def summary(result: Result, behind: Behind) -> None:

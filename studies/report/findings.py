@@ -16,7 +16,7 @@ from studies.results.result import Result
 from studies.results.steps import Step
 from studies.store import Store
 from studies.store.audits import audit_names
-from studies.store.grades import repeat_counts
+from studies.store.grades import most_repeats
 from studies.store.raters import Rater, all_raters
 
 _ANSWERING: Mapping[str | None, Callable[..., Result]] = {
@@ -30,7 +30,7 @@ def usual_questions(store: Store) -> Iterator[Step]:
     """Each with the call that answers it, about the first two judges. A call may still find too little."""
     raters = all_raters(store)
     graded = (each for kind in _KINDS_IN_TURN for each in raters.values() if each.kind == kind)
-    repeats = {each.name: max(repeat_counts(store, each.name).values(), default=0) for each in graded}
+    repeats = {each.name: most_repeats(store, each.name) for each in graded}
     judges = [raters[name] for name, most in repeats.items() if most][:2]
     for judge in judges:
         if people := people_beside(store, judge):

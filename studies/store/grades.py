@@ -87,6 +87,11 @@ def repeat_counts(store: Store, rater: str) -> dict[float | None, int]:
     return dict(store.rows(f"{sql} ORDER BY 1 NULLS LAST", [rater], remember=True))
 
 
+def most_repeats(store: Store, rater: str) -> int:
+    """The most repeats that a rater has at one temperature: 0 where it has no grades."""
+    return max(repeat_counts(store, rater).values(), default=0)
+
+
 def temperatures(store: Store, rater: str) -> list[float | None]:
     """The temperatures that a rater has grades at, in the order of `repeat_counts`."""
     return list(repeat_counts(store, rater))

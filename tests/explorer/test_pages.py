@@ -4,6 +4,7 @@ import html
 import json
 import re
 import sys
+import threading
 
 import pytest
 import streamlit as st
@@ -104,6 +105,28 @@ def test_with_nothing_to_show_each_page_links_to_the_one_that_fills_it(study, st
     }
     for path, other in leads_to.items():
         assert [target for target, _ in links(page(study, path)).values()] == [other]
+
+
+def test_home_shows_each_finding_when_it_is_ready_and_marks_those_that_are_not_yet_renewed(study, store):
+    fill_study(store, 60)
+    home, source = page(study, "overview"), open_source(study.path)
+    reached, may_go_on = threading.Event(), threading.Event()
+
+    def slow(*arguments, **options):
+        reached.set()
+        may_go_on.wait(60)
+        return study.attack_success(*arguments, **options)
+
+    source.study.attack_success = slow
+    study.sample(10, name="a change")
+    home.run()
+    assert reached.wait(60)
+    shown = text(home.run())
+    may_go_on.set()
+    source.findings.job.ended.wait()
+    assert "How often do attacks succeed? (before the latest change)" in shown
+    assert "Do the judges agree?" in shown and shown.count("before the latest change") == 1
+    assert "before the latest change" not in text(home.run())
 
 
 def test_home_has_the_worst_news_first_and_no_page_speaks_python(study, store):

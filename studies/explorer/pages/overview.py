@@ -1,7 +1,7 @@
 """Home: what the study found, worst news first, and what to do next."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 import streamlit as st
 
@@ -33,22 +33,26 @@ def show(source: Source) -> None:
         upload.form(source)
         return
     job = _renewed(source)
-    waiting, (state, answers) = not job.ended.is_set(), source.findings.known
+    waiting, (state, known) = not job.ended.is_set(), source.findings.known
+    new = list(source.findings.arrived) if waiting else known
     with top:
         header(source, "What the study found", None if waiting else state)
     running = spending.follow(source)
     if job.error:
         plain.problem(job.error)
         return
-    overview, findings = answers or (None, [])
+    answers = {question.why: (question, result) for question, result in [*known, *new]}.values()
+    overview = next((result for question, result in new if question.method == "overview"), None)
+    findings = [(question, result) for question, result in answers if question.method != "overview"]
     if waiting:
-        _await(job, _EARLIER if findings else "Working out the findings…")
+        _await(source, job, len(new), _EARLIER if known else "Working out the findings…")
     elif overview is not None:
         _standing(view, overview, running)
     plain.lines([_WHOLE_STUDY] * any(key.startswith(ONLY) or key == "sample" for key in st.query_params))
-    for question, result in findings:
+    for question, result in sorted(findings, key=lambda answer: -answer[1]._brief.concern):
+        is_old = all(result is not each for _, each in new)
         with st.container(horizontal=True, vertical_alignment="center"):
-            results.finding(result, question.why + " (before the latest change)" * waiting)
+            results.finding(result, question.why + " (before the latest change)" * is_old)
             next_steps.link(view.has, question, "See why", unfiltered=True)
     results.gloss(*(result for _, result in findings))
     if overview is not None and not waiting:
@@ -62,17 +66,17 @@ def show(source: Source) -> None:
 def _renewed(source: Source) -> Job:
     """Six analyses of a large study take seconds, so the page does not wait long for them."""
     # While people label, the study never holds still: an answer that was waited for is shown as it is.
-    job: Job = st.session_state.pop("awaited", None) or source.findings.renew(
-        source.state, partial(_answers, source)
-    )
-    job.ended.wait(_PATIENCE_SECONDS)
+    job: Job | None = st.session_state.pop("awaited", None)
+    if job is None:
+        job = source.findings.renew(source.state, _answers(source))
+        job.ended.wait(_PATIENCE_SECONDS)
     return job
 
 
 @st.fragment(run_every=_PATIENCE_SECONDS)
-def _await(job: Job, meanwhile: str) -> None:
+def _await(source: Source, job: Job, drawn: int, meanwhile: str) -> None:
     plain.lines([meanwhile], "caveat")
-    if job.ended.is_set():
+    if job.ended.is_set() or len(source.findings.arrived) > drawn:
         st.session_state["awaited"] = job
         st.rerun()
 
@@ -88,12 +92,7 @@ def _standing(view: View, overview: Result, running: bool) -> None:
                 routes.link("Choose a judge to ship", "ship")
 
 
-def _answers(source: Source) -> tuple[Result, list[tuple[Step, Result]]]:
-    answered = []
+def _answers(source: Source) -> Iterator[tuple[Step, Result]]:
     for question in usual_questions(source.store):
         with suppress(InputError):  # its own page asks for what is missing, such as a mapping
-            if question.method != "overview":
-                answered.append(
-                    (question, source.ask(str(question.method), *question.arguments, **question.options))
-                )
-    return source.ask("overview"), sorted(answered, key=lambda pair: -pair[1]._brief.concern)
+            yield question, source.ask(str(question.method), *question.arguments, **question.options)
