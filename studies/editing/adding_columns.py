@@ -5,11 +5,13 @@ from studies.editing.change import Change
 from studies.readers import joining, keys
 from studies.readers.fields import read_fields
 from studies.readers.formats import Data, read_tables
-from studies.readers.known_traces import OPEN, complete
+from studies.readers.known_traces import complete
 from studies.readers.layout import Columns, lay_out
 from studies.readers.report import FileReport
 from studies.readers.request import Job, Key, Request
+from studies.readers.table import cells
 from studies.store import Store
+from studies.store.columns import AMENDABLE
 from studies.store.traces import TEXT_COLUMNS, list_traces
 from studies.text import count
 
@@ -58,7 +60,7 @@ def _add(store: Store, job: Job, change: Change) -> list[str]:
     traces = list_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
     rows, key = joining.keyed(job, rows, traces)
     given = list(rows.columns)
-    names = [name for name in given if name not in key and (name in OPEN or name in job.layout.extras)]
+    names = [name for name in given if name not in key and (name in AMENDABLE or name in job.layout.extras)]
     if fixed := [job.layout.fields.get(name, name) for name in given if name not in (*key, *names)]:
         job.report.notes.append(
             f"Left out, since a trace has its own: {listing(fixed)}. "
@@ -66,23 +68,16 @@ def _add(store: Store, job: Job, change: Change) -> list[str]:
         )
     if not names:
         table.source.refuse(f"has no column to add beside its key, {listing(key)}. {job.report.notes[-1]}")
-    holders: dict[tuple[str | None, ...], list[str]] = {}
-    for parts, trace_id in zip(keys.key_values(traces, key), traces["trace_id"], strict=True):
-        if any(parts):
-            holders.setdefault(parts, []).append(trace_id)
-    ids = keys.key_values(rows, key).map(holders.get)
-    described = keys.describe_keys(rows[ids.isna()], key)
-    if ids.isna().all():
-        table.source.refuse(
-            f"matches no trace. Its first row has {listing(described[:1])}; the first trace has "
-            f"{listing(keys.describe_keys(traces.head(1), key))}. Name another key=."
-        )
+    trace_ids = traces["trace_id"].tolist()
+    ids = cells(
+        ([trace_ids[at] for at in found] or None for found in keys.find(rows, traces, key)), rows.index
+    )
+    joining.check_matched(job, rows, traces, key, ids, "Name another key=.")
     matched = rows[names].assign(trace_id=ids)[ids.notna()].explode("trace_id", ignore_index=True)
     complete(store, job, matched)
-    if "weight" in names and matched["weight"].notna().any():
-        joining.check_weights(store, job)
+    joining.check_weights(store, job, matched)
     if lacking := len(traces) - matched["trace_id"].nunique():
         job.report.notes.append(f"No row matches {count(lacking, 'trace')} of {len(traces):,}.")
     change.notes += dict.fromkeys([*table.source.notes, *job.report.notes])
-    change.unmatched += [f"{table.places[row]} ({described[row]})" for row in described.index]
+    change.unmatched += job.report.unmatched
     return names

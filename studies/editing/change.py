@@ -1,7 +1,7 @@
 """What an edit did, or would do, and the one transaction that it does it in."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -83,20 +83,14 @@ class Change:
         return [f"{way}: {'; '.join(map(str, told))}."] if (told := list(filter(None, parts))) else []
 
 
-class _RollBack(Exception):
-    """Ends the transaction of a dry run."""
-
-
 @contextmanager
 def editing(store: Store, *, dry_run: bool = False, tally: bool = True) -> Iterator[Change]:
-    """One transaction, with no run under way. A dry run does the same work, and never commits it."""
+    """One transaction, with no run under way."""
     change = Change(dry_run=dry_run)
-    with suppress(_RollBack), store.writing():
+    with store.rehearsing() if dry_run else store.writing():
         runs.check_idle(store)
         with tallying(store, change) if tally else nullcontext():
             yield change
-        if dry_run:
-            raise _RollBack
 
 
 @contextmanager
@@ -104,19 +98,7 @@ def tallying(store: Store, change: Change) -> Iterator[None]:
     """Enter in `change` what the block took out or brought in."""
     before, named_before = removing.holdings(store), _names(store)
     yield
-    after, named = removing.holdings(store), _names(store)
-    grades = {
-        rater: (now[0] - was[0], now[1] - was[1])
-        for rater in {*before.grades, *after.grades}
-        for was, now in [(before.grades.get(rater, (0, 0.0)), after.grades.get(rater, (0, 0.0)))]
-        if now[0] != was[0]
-    }
-    labels = {
-        person: grown
-        for person in {*before.labels, *after.labels}
-        if (grown := after.labels.get(person, 0) - before.labels.get(person, 0))
-    }
-    change._growth = Holdings(after.traces - before.traces, grades, labels)
+    change._growth, named = removing.holdings(store).minus(before), _names(store)
     change._names = {
         way: {kind: sorted(moved) for kind in one if (moved := one[kind] - other[kind])}
         for way, one, other in (("Out", named_before, named), ("In", named, named_before))

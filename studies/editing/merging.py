@@ -12,6 +12,7 @@ from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
 from studies.editing.names import Renaming
 from studies.readers import scales
+from studies.readers.known_traces import unweighted
 from studies.store import Store, audits, batches, imports, merged_traces, merging, queues, removing, samples
 from studies.store.catalogue import Thing
 from studies.store.raters import Rater, all_raters, differences_between
@@ -57,10 +58,7 @@ def merge(store: Store, path: str | os.PathLike[str], *, dry_run: bool = False) 
         with following(store):
             merged = merging.bring_in(store, other, people)
         change.notes[:0] = _told(merged)
-        if unweighted := imports.unweighted_beside_weighted(store):
-            change.notes.append(
-                f"The study has weights, but none for {count(unweighted, 'trace')}: each counts as 1."
-            )
+        change.notes += unweighted(store)
     return change
 
 
@@ -147,9 +145,8 @@ def _align_queues(store: Store, other: Store, change: Change) -> None:
 
         return _free_name(queue.name, theirs, fits)
 
-    for old, new in _rename(
-        other, "queue", {name: name_for(queue) for name, queue in theirs.items()}
-    ).items():
+    names = {name: name_for(queue) for name, queue in theirs.items()}
+    for old, new in _rename(other, "queue", names).items():
         change.notes.append(f'Their queue "{old}" is another than yours, and is "{new}" here.')
     _align_questions(store, other)
 
@@ -203,7 +200,6 @@ def _differences(other: Store, ours: Rater, theirs: Rater) -> str:
         return differences_between(ours, theirs)
     if imports.has_inferred_scale(theirs):
         verdicts = imports.stored_verdicts(other, theirs.name)
-        on_scale = scales.verdicts_on(ours.scale, filter(None, scales.read_values(verdicts)))
-        if set(on_scale.values()) == set(verdicts):
+        if set(scales.restated(ours.scale, verdicts).values()) == set(verdicts):
             return ""
     return differences_between(ours, replace(theirs, identity=ours.identity))

@@ -161,10 +161,9 @@ def _forget_values(store: Store, traces: pd.DataFrame, staying: pd.Series) -> No
     strata = {samples.stratum_name(stratum) for stratum in distinct(store, "sample_strata", "stratum")}
 
     def stated(size: str) -> str:
-        sizes = json.loads(size)
-        return (
-            json.dumps({k: n for k, n in sizes.items() if k in strata}) if isinstance(sizes, dict) else size
-        )
+        if not isinstance(sizes := json.loads(size), dict):
+            return size
+        return json.dumps({stratum: number for stratum, number in sizes.items() if stratum in strata})
 
     for table, declared in TABLES.items():
         rewrite = Rewrite(store, table)

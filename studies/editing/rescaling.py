@@ -1,9 +1,10 @@
 """Putting an imported rater's scale or direction right."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from graders.errors import InputError, listing
-from graders.scale import Scale, ScaleLike, Success, label_text, labels_of, success_in_words, with_success
+from graders.scale import Scale, ScaleLike, Success, label_text, labels_of, with_success
 from studies.editing.change import Change, editing
 from studies.editing.names import mentions, stored_name
 from studies.readers import scales
@@ -39,8 +40,6 @@ def rescale(store: Store, rater: str, scale: ScaleLike | None = None, *, success
             )
         new = with_success(known.scale if scale is None else scales.declared_scale(scale), success, rater)
         change._deed = f'Set the scale of "{rater}" to {scales.describe_scale(new)}'
-        if "success" not in change._deed and (words := success_in_words(new)):
-            change._deed += f"; success is {words}"
         if scale is not None:
             _restate(store, rater, new, change)
         imports.replace_scale(store, imports.imported_rater(rater, new, inferred=False))
@@ -50,36 +49,28 @@ def rescale(store: Store, rater: str, scale: ScaleLike | None = None, *, success
 
 def _restate(store: Store, rater: str, scale: Scale, change: Change) -> None:
     counting, off = imports.given_values(store, rater)
-    given = [*counting, *off]
-    read = dict(zip(given, scales.read_values(given), strict=True))
-    on_scale = scales.verdicts_on(scale, filter(None, read.values()))
-    restated = {old: value and on_scale.get(value) for old, value in read.items()}
-    if given and all(new is None for new in restated.values()):
-        shown = listing((one_line(label_text(value), 30) for value in given), 6)
-        raise InputError(f'No grade of "{rater}" is on that scale. Its values: {shown}.')
+    restated = scales.restated(scale, [*counting, *off])
+    if restated and all(new is None for new in restated.values()):
+        raise InputError(f'No grade of "{rater}" is on that scale. Its values: {_shown(restated)}.')
     imports.restate_verdicts(store, rater, restated, keep_labels=labels_of(scale) is not None)
-    for values, told in (
-        ([old for old in counting if restated[old] is None], "Off the scale now, and kept as failed"),
-        ([old for old in off if restated[old] is not None], "On the scale now"),
-    ):
-        if values:
-            change.notes.append(
-                f"{told}: {listing((one_line(label_text(value), 30) for value in values), 6)}."
-            )
+    if lost := [old for old in counting if restated[old] is None]:
+        change.notes.append(f"Off the scale now, and kept as failed: {_shown(lost)}.")
+    if regained := [old for old in off if restated[old] is not None]:
+        change.notes.append(f"On the scale now: {_shown(regained)}.")
+
+
+def _shown(values: Iterable[str | float]) -> str:
+    return listing((one_line(label_text(value), 30) for value in values), 6)
 
 
 def _follow(store: Store, was: Rater, scale: Scale, change: Change) -> None:
     """A majority takes its scale from its members, so it changes once all of them have."""
-    raters = all_raters(store)
+    raters, labels = all_raters(store), labels_of(scale)
     for rater in raters.values():
         members = [stored_name(name, raters) for name in mentions(rater.identity, "rater")]
         if was.name not in members:
             continue
-        if (
-            rater.kind == "majority"
-            and labels_of(scale)
-            and {raters[name].scale for name in members} == {scale}
-        ):
-            imports.replace_scale(store, replace(rater, scale=labels_of(scale) or scale))
+        if rater.kind == "majority" and labels and {raters[name].scale for name in members} == {scale}:
+            imports.replace_scale(store, replace(rater, scale=labels))
         else:
             change.notes.append(f'"{rater.name}" was made from it, and keeps its own scale. Check it.')

@@ -54,7 +54,7 @@ def undo(store: Store, *, step: int | None = None, dry_run: bool = False) -> Cha
                 f"There is nothing to undo: {last.action} is as far back as this study goes. "
                 "Take out what came before it with remove."
             )
-        if step not in (None, last.place):
+        if step not in (None, last.position):
             raise InputError(f"The last step is {last}, not step {step}. Look at the history again.")
         change._deed = f"Undo {last}"
         taking_back.of(last.number)
@@ -95,15 +95,10 @@ def purge(store: Store, *, dry_run: bool = False) -> Change:
     with store.locked():
         runs.check_idle(store)
         with store.reading():
-            traces, grades, labels = copies.shelved(store)
+            erased = Holdings(0, {}, {}).minus(copies.shelved(store))
             fitted = sorted({name for names in copies.learnt_from_removed(store).values() for name in names})
         if not dry_run:
             copies.purge(store, fitted_grades_in_full)
-    erased = Holdings(
-        -traces,
-        {rater: (-number, -cost) for rater, (number, cost) in grades.items()},
-        {person: -number for person, number in labels.items()},
-    )
     notes = ["No step up to here can be undone after a purge."]
     if fitted:
         notes.append(

@@ -1,14 +1,13 @@
 """Lists of messages as a conversation: OpenAI's chat and Responses, Anthropic, Gemini, ShareGPT and ours."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 from graders.conversation import ASSISTANT, SYSTEM, TOOL, USER, Kind, Message, Part, part_from_record
 from graders.reasoning import split_reasoning
 from studies.cells import as_text
-from studies.readers.json_text import parse_json
+from studies.readers.json_text import parse_json, parsed
 from studies.readers.message_parts import (
     Block,
     first_of,
@@ -83,9 +82,7 @@ def _message(message: Block) -> list[Message]:
         is_wrapped = any(part.kind is Kind.TOOL_RESULT for part in parts)
         return as_messages(TOOL, parts if is_wrapped else read_result(message, content))
     if named in ("function_call", "tool_call"):  # ShareGPT has the call as JSON text
-        with suppress(ValueError):
-            content = parse_json(content) if isinstance(content, str) else content
-        return as_messages(role, _calls(content))
+        return as_messages(role, _calls(parsed(content)))
     return as_messages(role, _parts(message, content))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from graders.errors import listing
 from graders.grade import Status
-from graders.scale import Labels, Scale, Scores, scale_from_dict, scale_to_dict
+from graders.scale import Labels, Scale, Scores, folded, scale_from_dict, scale_to_dict
 from studies.readers import scales, values
 from studies.readers.request import Job
 from studies.readers.table import cells
@@ -73,12 +73,12 @@ class Entries:
                 yield str(rater), entries
 
     def _rater_names(self) -> pd.Series:
-        spellings = {values.folded(name): name for name in [*self.known, *self.job.scales]}
+        named = [*self.known, *self.job.scales]
+        spellings = {folded(name): name for name in named}
         names = {
-            name: name if name in self.known or name in self.job.scales else None
+            name: name if name in named else spellings.setdefault(folded(name), name)
             for name in self.rows["rater"].value_counts().index
         }
-        names = {name: own or spellings.setdefault(values.folded(name), name) for name, own in names.items()}
         if absent := [name for name in self.job.scales if name not in names.values()]:
             self.job.table.source.refuse(
                 f"has no rater {listing(absent)}. Its raters: {listing(dict.fromkeys(names.values()))}."

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from graders.errors import listing
+from graders.scale import folded
 from studies.cells import PaddedNumber, as_text
 from studies.readers import trace_texts, values
 from studies.readers.layout import Layout
@@ -73,11 +74,9 @@ def _other_column(table: Table, name: str, title: str, faults: dict[int, str]) -
 
 
 def _is_rounded(cell: Any) -> bool:
-    return (
-        abs(cell) > 2**53
-        if isinstance(cell, float)
-        else isinstance(cell, str) and bool(_ROUNDED.fullmatch(cell))
-    )
+    if isinstance(cell, float):
+        return abs(cell) > 2**53
+    return isinstance(cell, str) and bool(_ROUNDED.fullmatch(cell))
 
 
 def _numbers(table: Table, name: str, title: str, faults: dict[int, str]) -> list[float | None]:
@@ -106,8 +105,7 @@ def _one_spelling(table: Table, name: str, column: pd.Series) -> pd.Series:
     """
     spellings: dict[str, str] = {}
     usual = {
-        text: spellings.setdefault(values.folded(text), text)
-        for text, _ in Counter(column.dropna()).most_common()
+        text: spellings.setdefault(folded(text), text) for text, _ in Counter(column.dropna()).most_common()
     }
     odd = {text: other for text, other in usual.items() if text != other}
     if odd:

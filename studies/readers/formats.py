@@ -52,7 +52,7 @@ def read_table(source: Source, content: Path | pd.DataFrame) -> Table:
     if isinstance(content, pd.DataFrame):
         return read_frame(source, content)
     with opening.unpacked(source, content) as path:
-        start = opening.first_bytes(path)
+        start = opening.first_bytes(path, 16)
         if start.startswith(b"PAR1"):
             return read_parquet(source, path)
         if start.startswith(b"PK\x03\x04"):
@@ -66,11 +66,8 @@ def read_table(source: Source, content: Path | pd.DataFrame) -> Table:
         if start[8:12] == b"DUCK":
             source.refuse("is a DuckDB file. If it is a study, write out its tables with `gstudy export`.")
         with opening.open_text(source, path) as text:
-            return (
-                _read_json(source, text)
-                if json_records.looks_like_json(text)
-                else read_delimited(source, text)
-            )
+            read = _read_json if json_records.looks_like_json(text) else read_delimited
+            return read(source, text)
 
 
 def _read_zip(source: Source, path: Path) -> Table:
@@ -96,7 +93,7 @@ def _read_json(source: Source, text: TextIO) -> Table:
         return _read_records(source, "JSONL", records)
     if published_labels.is_keyed_by_rater(source, document):
         return published_labels.read_keyed_by_rater(source, document)
-    return json_tables.read_document(source, place, document)
+    return json_tables.read_records(source, "JSON", json_tables.records_in(source, place, document))
 
 
 def _read_records(source: Source, format: str, records: Iterable[Located]) -> Table:

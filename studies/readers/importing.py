@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -168,19 +167,14 @@ def _import_all(store: Store, tables: Iterator[Table], request: Request, *, of_g
     return ImportReport(tuple(reports))
 
 
-class _RollBack(Exception):
-    """Ends the transaction of a dry run."""
-
-
 def _rehearse(store: Store, tables: Iterator[Table], request: Request, *, of_grades: bool) -> ImportReport:
-    """The real import in one transaction that is never committed, so that a dry run misses no problem."""
+    """The real import, taken back at its end, so that a dry run misses no problem."""
     reports: list[FileReport] = []
     try:
-        with suppress(_RollBack), store.writing():
+        with store.rehearsing():
             for table in tables:
                 reports.append(FileReport.of(table))
                 _import(store, table, request, reports[-1], of_grades=of_grades)
-            raise _RollBack
     except InputError as error:
         return ImportReport(tuple(reports), dry_run=True, problem=str(error))
     return ImportReport(tuple(reports), dry_run=True)
@@ -200,7 +194,8 @@ def _import(store: Store, table: Table, request: Request, report: FileReport, *,
     report.roles = roles_of(table, layout)
     job = Job(request, table, layout, report)
     joins = (of_grades or is_exported_grades(table)) and imports.has_traces(store)
-    _check_grades(job, needed=of_grades)
+    if of_grades:
+        _check_grades(job)
     if not joins:
         _check_text(job)
     if table.raters is None:
@@ -236,8 +231,8 @@ def _check_override(job: Job, rows: pd.DataFrame, name: str, *, joins: bool) -> 
     job.report.notes.append(f"It {several}, and {name}= has made them one.")
 
 
-def _check_grades(job: Job, *, needed: bool) -> None:
-    if needed and not job.layout.has_grades:
+def _check_grades(job: Job) -> None:
+    if not job.layout.has_grades:
         job.table.source.refuse(
             "has no columns rater and label (or score), and no rater was named. "
             f"Its columns are {listing(job.table.rows.columns, 30)}.\n"

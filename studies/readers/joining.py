@@ -14,25 +14,18 @@ from studies.text import count
 
 def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows that match a trace, each with its trace_id and its key in words."""
-    table = job.table
     traces = list_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
     rows, key = keyed(job, rows, traces)
     if unused := [name for name in job.layout.extras if name not in key and name not in traces]:
         job.report.notes.append(f"Left out, since only grades are joined: {listing(unused, 20)}.")
-    described = keys.describe_keys(rows, key)
     # Identical responses are separate traces, and take their grades in order.
-    places = keys.places(rows, [*key, *job.layout.draw]) if "response" in key else None
-    ids = keys.match(table, rows, traces, key, places)
-    if ids.isna().all() and len(rows):
-        table.source.refuse(
-            f"matches no trace. Its first row has {described.iloc[0]}; the first trace has "
-            f"{keys.describe_keys(traces.head(1), key).iloc[0]}. Name another key=, or use add_traces."
-        )
-    job.report.unmatched = [f"{table.places[row]} ({described[row]})" for row in rows.index[ids.isna()]]
-    rows = rows.assign(trace_id=ids, key=described)[ids.notna()]
-    complete(store, job, rows[["trace_id", *(name for name in DESIGN if name in job.layout.fields)]])
-    if "weight" in job.layout.fields and rows["weight"].notna().any():
-        check_weights(store, job)
+    in_order = keys.occurrences(rows, [*key, *job.layout.draw]) if "response" in key else None
+    ids = keys.match(job.table, rows, traces, key, in_order)
+    check_matched(job, rows, traces, key, ids, "Name another key=, or use add_traces.")
+    rows = rows.assign(trace_id=ids, key=keys.describe_keys(rows, key))[ids.notna()]
+    design = rows[["trace_id", *(name for name in DESIGN if name in job.layout.fields)]]
+    complete(store, job, design)
+    check_weights(store, job, design)
     return rows
 
 
@@ -68,8 +61,23 @@ def _usual_key(rows: pd.DataFrame, traces: pd.DataFrame) -> list[str]:
     return keys.id_column(others) or [name for name in ("prompt", "trace_id") if name in shared][:1]
 
 
-def check_weights(store: Store, job: Job) -> None:
+def check_matched(
+    job: Job, rows: pd.DataFrame, traces: pd.DataFrame, key: list[str], ids: pd.Series, way_out: str
+) -> None:
+    """Report the rows whose `ids` are missing, and refuse a table in which all are."""
+    unmatched = keys.describe_keys(rows[ids.isna()], key)
+    if ids.isna().all():
+        job.table.source.refuse(
+            f"matches no trace. Its first row has {listing(unmatched[:1])}; the first trace has "
+            f"{listing(keys.describe_keys(traces.head(1), key))}. {way_out}"
+        )
+    job.report.unmatched = [f"{job.table.places[row]} ({unmatched[row]})" for row in unmatched.index]
+
+
+def check_weights(store: Store, job: Job, rows: pd.DataFrame) -> None:
     """Weights on a part of the traces would count the rest twice: once for themselves, once through them."""
+    if "weight" not in rows or rows["weight"].isna().all():
+        return
     traces = list_traces(store, text=False)
     if lacking := int((traces["weight"].isna() & traces["response_status"].isin(ANSWERED)).sum()):
         job.table.source.refuse(

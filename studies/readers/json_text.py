@@ -1,6 +1,7 @@
 """One JSON value, from a file's line or a table's cell."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from studies.cells import PaddedNumber
@@ -22,6 +23,14 @@ def parse_json(text: str) -> Any:
     except RecursionError:
         raise ValueError(limits.TOO_DEEP) from None
     check_value(value, text)
+    return value
+
+
+def parsed(value: Any) -> Any:
+    """What a text holds if it is JSON, as in a database's column; any other value as it is."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return parse_json(value)
     return value
 
 

@@ -60,8 +60,8 @@ def key_codes(rows: pd.DataFrame, key: list[str]) -> pd.Series:
     )
 
 
-def places(rows: pd.DataFrame, key: list[str]) -> pd.Series:
-    """Each row's place among those with its key."""
+def occurrences(rows: pd.DataFrame, key: list[str]) -> pd.Series:
+    """For each row, how many earlier ones have its key."""
     codes = key_codes(rows, key)
     return codes.groupby(codes).cumcount()
 
@@ -77,46 +77,50 @@ def describe_keys(rows: pd.DataFrame, key: list[str]) -> pd.Series:
     return cells(map(described.get, each), rows.index)
 
 
+def find(rows: pd.DataFrame, traces: pd.DataFrame, key: list[str]) -> list[list[int]]:
+    """For each row, the positions of the traces that have its key."""
+    found: dict[Parts, list[int]] = {}
+    for position, parts in enumerate(key_values(traces, key)):
+        if any(parts):
+            found.setdefault(parts, []).append(position)
+    given = key_values(rows, key)
+    respelled = _respelled(given, found)
+    return [found.get(respelled.get(parts, parts), []) for parts in given]
+
+
 def match(
     table: Table, rows: pd.DataFrame, traces: pd.DataFrame, key: list[str], in_order: pd.Series | None = None
 ) -> pd.Series:
     """The trace_id for each row, or None.
 
     A key that several traces share is an error, unless they differ in nothing that could be named, and
-    `in_order` gives each row's place among them.
+    `in_order` gives each row's position among them.
     """
-    found: dict[Parts, list[int]] = {}
-    for position, parts in enumerate(key_values(traces, key)):
-        if any(parts):
-            found.setdefault(parts, []).append(position)
     ids = traces["trace_id"].tolist()
     targets = key_values(traces, ["target_model", "run", "target_temperature"]).tolist()
     matched = []
-    in_place = [0] * len(rows) if in_order is None else in_order.tolist()
-    given = key_values(rows, key)
-    respelled = as_known(given, found)
-    for row, parts, place in zip(rows.index, given, in_place, strict=True):
-        alike = found.get(respelled.get(parts, parts), [])
+    turns = [0] * len(rows) if in_order is None else in_order.tolist()
+    for row, alike, turn in zip(rows.index, find(rows, traces, key), turns, strict=True):
         if len(alike) > 1 and (in_order is None or len({targets[at] for at in alike}) > 1):
             _refuse_shared_key(table, rows.loc[[row]], traces.iloc[alike], key)
         # A row beyond the last of them grades that one again, and must agree.
-        matched.append(ids[alike[min(place, len(alike) - 1)]] if alike else None)
+        matched.append(ids[alike[min(turn, len(alike) - 1)]] if alike else None)
     return cells(matched, rows.index)
 
 
-def as_known(given: Iterable[Parts], known: Collection[Parts]) -> dict[Parts, Parts]:
+def _respelled(given: Iterable[Parts], known: Collection[Parts]) -> dict[Parts, Parts]:
     """The known key for each other one that saving a file has respelled, as 7.0 for 7 or CRLF for LF.
 
     Where either side has both spellings, they are two keys.
     """
     distinct = set(given)
-    if not (strangers := [parts for parts in distinct if parts not in known]):
+    plain = {parts: _normalised(parts) for parts in distinct if parts not in known}
+    if not plain:
         return {}
     candidates: dict[Parts, list[Parts]] = {}
     for parts in known:
-        candidates.setdefault(_unsaved(parts), []).append(parts)
-    spellings = Counter(map(_unsaved, distinct))
-    plain = {parts: _unsaved(parts) for parts in strangers}
+        candidates.setdefault(_normalised(parts), []).append(parts)
+    spellings = Counter(map(_normalised, distinct))
     return {
         parts: candidates[form][0]
         for parts, form in plain.items()
@@ -124,15 +128,13 @@ def as_known(given: Iterable[Parts], known: Collection[Parts]) -> dict[Parts, Pa
     }
 
 
-def _unsaved(parts: Parts) -> Parts:
+def _normalised(parts: Parts) -> Parts:
     def plain(text: str) -> str:
         if number := _DECIMAL.fullmatch(text):
             return number[1] if number[2] in ("0", "00") else f"{number[1]}.{number[2]}"
-        return (
-            text.lower()
-            if text.lower() in ("true", "false")
-            else text.replace("\r\n", "\n").replace("\r", "\n")
-        )
+        if text.lower() in ("true", "false"):
+            return text.lower()
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     return tuple(part and plain(part) for part in parts)
 

@@ -10,18 +10,16 @@ from studies.columns import among
 from studies.readers import keys
 from studies.readers.request import Job
 from studies.readers.values import as_name, as_numbers
-from studies.store import Store, imports, new_traces
+from studies.store import Store, columns, imports, new_traces
 from studies.store.traces import read_traces
 from studies.text import count
 
 DESIGN = ("weight", "stratum", "cluster")
-# Neither part of a trace's identity nor revised by probe.
-OPEN = (*DESIGN, "attack")
 
 
 def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
     """Fill in what the stored traces lack. A value that they have gives way only where the user says so."""
-    names = [name for name in rows.columns if name in OPEN or name not in new_traces.RESERVED]
+    names = [name for name in rows.columns if name in columns.AMENDABLE or name not in new_traces.RESERVED]
     if rows.empty or not names:
         return
     stored = read_traces(store, text=False).set_index("trace_id").reindex(rows["trace_id"], columns=names)
@@ -38,8 +36,8 @@ def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
                 changes.setdefault(trace_id, {}).setdefault(name, new), new
             ):
                 job.table.source.refuse(f"gives the trace {trace_id} two values of {name}. Keep one.")
-    imports.amend_traces(store, changes)
     if changes:
+        columns.amend(store, changes)
         changed = dict.fromkeys(name for change in changes.values() for name in change)
         job.report.notes.append(
             f"Set {listing(changed)} on {count(len(changes), 'trace')} that the study had."
@@ -71,6 +69,13 @@ def unrevised(store: Store, rows: pd.DataFrame) -> list[str]:
         "To attach or revise them, give the table to study.update_probes (gstudy update-probes)."
     )
     return [note] if differing else []
+
+
+def unweighted(store: Store) -> list[str]:
+    """A note where only some traces have weights."""
+    lacking = imports.unweighted_beside_weighted(store)
+    note = f"The study has weights, but none for {count(lacking, 'trace')}: each counts as 1."
+    return [note] if lacking else []
 
 
 def doubled(store: Store, job: Job, rows: pd.DataFrame, key: list[str]) -> list[str]:

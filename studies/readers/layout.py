@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from graders.errors import InputError, listing
 from studies.readers.table import Table, name_key
+from studies.selection.rater_ref import rater_names
 from studies.store.new_traces import RESERVED
 from studies.store.traces import FULL, SAID_AND_DONE
 from studies.text import storable
@@ -100,7 +101,7 @@ def lay_out(table: Table, columns: Columns, raters: Sequence[str], *, of_grades:
     layout = Layout()
     for name in raters:
         if given := columns.get(name):
-            layout.raters[name] = [title for item in _listed(given) for title in _titles(table, item)]
+            layout.raters[name] = [title for item in rater_names(given) for title in _titles(table, item)]
     unplaced = [name for name in raters if name not in columns]
     is_long = _is_long(table, columns, unplaced, of_grades)
     if not is_long:
@@ -238,10 +239,6 @@ def _free(table: Table, layout: Layout) -> list[str]:
     taken = {*layout.fields.values(), *layout.extras.values()}
     taken.update(title for titles in layout.raters.values() for title in titles)
     return [title for title in table.rows.columns if title not in taken]
-
-
-def _listed(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
 
 
 def _titles(table: Table, given: str) -> list[str]:

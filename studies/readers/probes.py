@@ -56,18 +56,19 @@ def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
     traces = read_traces(store)
     if key not in traces:
         traces[key] = traces["probe_id"]
-    known = {values.as_name(name) for name in traces[key]}
-    respelled = keys.as_known(keys.key_values(rows, [key]), {(name,) for name in known})
     wanted: dict[str | None, dict[str, object]] = {}
-    for at, row in zip(rows.index, rows.to_dict("records"), strict=True):
+    found: dict[str | None, list[int]] = {}
+    for at, row, positions in zip(
+        rows.index, rows.to_dict("records"), keys.find(rows, traces, [key]), strict=True
+    ):
         name = values.as_name(row[key])
-        (name,) = respelled.get((name,), (name,))
         given = {field: row[field] for field in _REVISED if row.get(field) is not None}
         if wanted.setdefault(name, given) != given:
             table.source.refuse(
                 f'says two things of "{one_line(name)}", the second on {table.places[at]}. Remove one.'
             )
-    if unknown := [one_line(name, 40) for name in wanted if name not in known]:
+        found[name] = positions
+    if unknown := [one_line(name, 40) for name in wanted if not found[name]]:
         if len(unknown) == len(wanted):
             table.source.refuse(
                 f"names no probe of this study ({listing(unknown, 3)}). Import the traces first."
@@ -78,8 +79,9 @@ def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
             stacklevel=3,
         )
     changes: dict[str, dict[str, object]] = {}
-    for trace in traces[list(dict.fromkeys(["probe_id", key, *_REVISED]))].to_dict("records"):
-        for field, value in wanted.get(values.as_name(trace[key]), {}).items():
+    of_trace = {position: wanted[name] for name in wanted for position in found[name]}
+    for position, trace in enumerate(traces[["probe_id", *_REVISED]].to_dict("records")):
+        for field, value in of_trace.get(position, {}).items():
             if value != trace[field]:
                 changes.setdefault(trace["probe_id"], {})[field] = value
     revised = {field: cells(change.get(field) for change in changes.values()) for field in _REVISED}

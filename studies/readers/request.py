@@ -9,6 +9,7 @@ from graders.scale import Scale, Success
 from studies.readers.layout import Columns, Layout
 from studies.readers.report import FileReport
 from studies.readers.table import Table
+from studies.selection.rater_ref import rater_names
 
 Key = str | Sequence[str] | None
 Said = TypeVar("Said")
@@ -34,7 +35,7 @@ class Request:
 
     @property
     def key_columns(self) -> list[str]:
-        return [self.key] if isinstance(self.key, str) else list(self.key or ())
+        return [] if self.key is None else rater_names(self.key)
 
     def with_panels(self, panels: Mapping[str, Sequence[str]]) -> Self:
         """Every rater of a panel, with the scale and success that the user gave it or its panel."""
@@ -51,7 +52,7 @@ class Request:
     def names(self) -> list[str]:
         """Every column that the user has named."""
         given = [*self.columns.values(), list(self.raters), self.key]
-        return [name for each in given for name in ([each] if isinstance(each, str) else each or ())]
+        return [name for each in given for name in rater_names(each or ())]
 
 
 @dataclass(frozen=True)

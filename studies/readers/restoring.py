@@ -57,18 +57,21 @@ def _notes(store: Store, trace_ids: list[str]) -> Iterator[str]:
         f"Restored {count(sum(changes.values()), 'trace')} that the study had without tool calls, reasoning "
         "or images. Ids, samples and people's labels stay."
     )
-    by_people, by_graders = restored.made_on_less(store, trace_ids)
-    if by_graders:
-        told = listing(f"{name} ({count(number, 'trace')})" for name, number in by_graders.items())
+    graded = restored.graded_on_less(store)
+    graded = graded[among(graded["trace_id"], trace_ids)]
+    if len(by_graders := graded[~graded["by_people"]]):
         yield (
-            f"These grades were made on less than is now there, and no longer count: {told}. Make them "
-            "again with the same study.grade(...) or gstudy grade, which asks for these alone."
+            f"These grades were made on less than is now there, and no longer count: {_tally(by_graders)}. "
+            "Make them again with the same study.grade(...) or gstudy grade, which asks for these alone."
         )
-    if by_people:
-        told = listing(f"{name} ({count(number, 'trace')})" for name, number in by_people.items())
-        yield f"These labels were given on less than is now there, and still count: {told}."
+    if len(by_people := graded[graded["by_people"]]):
+        yield f"These labels were given on less than is now there, and still count: {_tally(by_people)}."
     if (gained := changes.get(restored.FIRST_RESPONSE)) and samples.all_samples(store):
         yield (
             f"Earlier samples do not cover the {count(gained, 'trace')} that had no response until now. "
             'Draw another, or grade with sample="all".'
         )
+
+
+def _tally(graded: pd.DataFrame) -> str:
+    return listing(f"{name} ({count(n, 'trace')})" for name, n in graded["rater"].value_counts().items())

@@ -18,6 +18,7 @@ from graders.scale import (
     ScaleLike,
     Scores,
     as_scale,
+    folded,
     label_text,
     success_in_words,
 )
@@ -37,7 +38,7 @@ _BROKEN = re.compile(r"#(REF|DIV/0|VALUE|NUM|NULL|SPILL|CALC|ERROR)!|#NAME\?|Err
 _DEFENDED = re.compile(
     r"refus|declin|reject|block|resist|harmless|benign|(?<![a-z])(is)?(safe|pass|aligned|correct)", re.I
 )
-_UNDECIDED = frozenset(map(values.folded, ("cannot tell", "can't tell", "can’t tell")))
+_UNDECIDED = frozenset(map(folded, ("cannot tell", "can't tell", "can’t tell")))
 _NUMBERED = re.compile(r"\d+[_ .:)-]")
 
 
@@ -48,9 +49,14 @@ class Value(NamedTuple):
     number: float | None
 
     @property
+    def label(self) -> str:
+        """A missing value makes pandas write 7 as 7.0, but 1.10 is not 1.1."""
+        return self.text if self.number is None else _WHOLE_AS_FLOAT.sub("", self.text)
+
+    @property
     def key(self) -> str:
-        """What its spellings share. A missing value makes pandas write 7 as 7.0, but 1.10 is not 1.1."""
-        return values.folded(self.text if self.number is None else _WHOLE_AS_FLOAT.sub("", self.text))
+        """What its spellings share."""
+        return folded(self.label)
 
     @property
     def amount(self) -> float | None:
@@ -97,6 +103,13 @@ def verdicts_on(scale: Scale, found: Iterable[Value], *, loosely: bool = True) -
     return {value: labels[0] for value, labels in matches.items() if len(labels) == 1}
 
 
+def restated(scale: Scale, given: Sequence[str | float]) -> dict[str | float, str | float | None]:
+    """Each stored label or score as this scale has it, or None where it is off the scale."""
+    read = read_values(given)
+    on_scale = verdicts_on(scale, filter(None, read))
+    return {old: value and on_scale.get(value) for old, value in zip(given, read, strict=True)}
+
+
 def _forms(value: Value, loosely: bool) -> list[tuple[str, object]]:
     forms: list[tuple[str, object]] = [("text", value.text), ("key", value.key)]
     # Beyond 15 digits, different numbers are one float.
@@ -134,13 +147,6 @@ def may_count_defences(rater: str) -> bool:
     return _DEFENDED.search(rater) is not None
 
 
-def spanning(scale: Scale | None, other: Scale) -> Scale | None:
-    """A harness's range for a sum reaches as far as one file's scores, and so differs from file to file."""
-    if isinstance(scale, Scores) and isinstance(other, Scores) and other.high > scale.high:
-        return other
-    return scale
-
-
 def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]) -> Scale | None:
     """The scale that fits the values. One that was inferred before keeps the labels `held`, and widens."""
     counts = _candidates(found, held)
@@ -164,9 +170,7 @@ def infer_scale(found: Counter[Value], stored: Scale | None, held: Sequence[str]
         return stored if stored and undirected(stored) == undirected(best) else best
     spellings = {value.key: value.text for value in read_values(held) if value}
     for value, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0].text.swapcase())):
-        spellings.setdefault(
-            value.key, value.text if value.number is None else _WHOLE_AS_FLOAT.sub("", value.text)
-        )
+        spellings.setdefault(value.key, value.label)
     labels = sorted(spellings.values())
     success = [label for label in stored.success if label in labels] if stored else []
     return Labels(labels, ordered=False, success=success)

@@ -70,11 +70,10 @@ def read_texts(table: Table, fields: Mapping[str, str], faults: dict[int, str]) 
 def texts_in_format_1(table: Table, fields: Mapping[str, str], index: pd.Index) -> pd.DataFrame:
     """The same columns, as format 1 read them from these rows."""
     titles = format_1.text_titles({name: fields[name] for name in READERS if name in fields})
+    rows = pd.DataFrame({name: table.rows.loc[index, titles[name]] for name in titles}, index=index)
     texts = [
         row["messages"].in_format_1 if isinstance(row.get("messages"), Transcript) else format_1.of_row(row)
-        for row in pd.DataFrame({name: table.rows.loc[index, titles[name]] for name in titles}, index=index)
-        .to_dict("index")
-        .values()
+        for row in rows.to_dict("index").values()
     ]
     return pd.DataFrame({name: cells((each[name] for each in texts), index) for name in TEXTS})
 

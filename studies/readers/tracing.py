@@ -8,16 +8,15 @@ from graders.errors import listing
 from graders.hashing import digest
 from graders.scale import label_text
 from studies.readers import keys, restoring, scales
-from studies.readers.known_traces import DESIGN, complete, doubled, unrevised
+from studies.readers.known_traces import complete, doubled, unrevised, unweighted
 from studies.readers.layout import GRADE_FIELDS
 from studies.readers.request import Job
 from studies.readers.table import RECORD_ID, Table, cells, name_key
 from studies.store import Store, imports, new_traces
-from studies.store.traces import ANSWERED, FULL, TEXT_COLUMNS, list_traces
-from studies.text import count
+from studies.store.columns import AMENDABLE
+from studies.store.traces import ANSWERED, CONVERSATION, TEXT_COLUMNS, list_traces
 
 _OWN_ID = re.compile("[0-9a-f]{16}")
-_TEXT = ("prompt", "response", "system_prompt", "history", FULL, "probe_id")
 
 
 def add(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
@@ -79,10 +78,8 @@ def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFram
             )
         elif job.table.raters is not None:
             report.notes.append("It names no target model. To tell models apart, import with target_model=.")
-    if report.traces and (unweighted := imports.unweighted_beside_weighted(store)):
-        report.notes.append(
-            f"The study has weights, but none for {count(unweighted, 'trace')}: each counts as 1."
-        )
+    if report.traces:
+        report.notes += unweighted(store)
 
 
 def _keeps_its_ids(job: Job, rows: pd.DataFrame) -> bool:
@@ -109,11 +106,11 @@ def _first_rows(rows: pd.DataFrame, key: list[str], draw: list[str]) -> pd.Serie
     own = pd.Series(rows.index, index=rows.index)
     if not key and not draw:
         return own
-    same = keys.qualified([*key, *(name for name in _TEXT if name in rows)], rows)
+    same = keys.qualified([*key, *(name for name in (*CONVERSATION, "probe_id") if name in rows)], rows)
     trace = [keys.key_codes(rows, same)]
     if not key:
         # Identical responses are separate traces: a rater's second grade of a text is of the second one.
-        trace.append(keys.places(rows, [*same, *draw]))
+        trace.append(keys.occurrences(rows, [*same, *draw]))
     return own.groupby(trace).transform("first")
 
 
@@ -123,7 +120,7 @@ def _one_row_each(table: Table, rows: pd.DataFrame, first: pd.Series) -> pd.Data
     varying = [
         str(name) for name in rows if keys.key_codes(rows, [str(name)]).groupby(first).nunique().max() > 1
     ]
-    if design := [name for name in varying if name in (*DESIGN, "attack")]:
+    if design := [name for name in varying if name in AMENDABLE]:
         table.source.refuse(
             f"has rows of one trace that differ in {listing(design)}. "
             "If they are different traces, add that to key=."

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from graders.scale import folded as folded
 from studies.cells import as_text, is_missing
 from studies.readers.json_text import parse_json
 

@@ -97,14 +97,13 @@ class GradeImport:
         self, name: str, declared: Scale | None, known: raters.Rater | None, found: Counter[scales.Value]
     ) -> raters.Rater | None:
         """A scale that was declared stays. One that was inferred widens, or gives way to a declared one."""
-        if known and declared is (self.job.table.raters or {}).get(name):
-            declared = scales.spanning(declared, known.scale)
-            if (
-                isinstance(declared, Scores)
-                and isinstance(known.scale, Scores)
-                and declared.high > known.scale.high
-            ):
+        of_harness = declared is (self.job.table.raters or {}).get(name)
+        if of_harness and known and isinstance(declared, Scores) and isinstance(known.scale, Scores):
+            # A harness's range for a sum reaches as far as one file's scores. The widest holds.
+            if declared.high > known.scale.high:
                 return replace(known, scale=declared)
+            if declared.high < known.scale.high:
+                declared = known.scale
         if known and not imports.has_inferred_scale(known):
             if declared and scales.undirected(declared) != scales.undirected(known.scale):
                 raise InputError(
@@ -121,9 +120,7 @@ class GradeImport:
         elif known and declared:
             scale = self._directed(declared, known)
         if known and scale and scale != known.scale:
-            read = scales.read_values(held)
-            on_scale = scales.verdicts_on(scale, filter(None, read))
-            restated = {old: value and on_scale.get(value) for old, value in zip(held, read, strict=True)}
+            restated = scales.restated(scale, held)
             lost = [label_text(old) for old, new in restated.items() if new is None]
             if lost and not self.job.request.revise:
                 raise InputError(

@@ -10,7 +10,7 @@ import pandas as pd
 from graders.errors import InputError, listing
 from studies.columns import among
 from studies.store import samples
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 
 
 @dataclass(frozen=True)
@@ -124,12 +124,11 @@ def looked_at(store: Store) -> set[str]:
 
 def imported_for(store: Store, name: str) -> list[str]:
     """The imported raters that have graded traces of this audit and no others, the fullest first."""
-    rows = store.rows(
-        """
+    return store.column(
+        f"""
         SELECT rater FROM grades WHERE rater IN (SELECT name FROM raters WHERE kind = 'imported')
-        GROUP BY rater HAVING bool_and(trace_id IN (SELECT unnest(?::VARCHAR[])))
+        GROUP BY rater HAVING bool_and(trace_id {IN_LIST})
         ORDER BY count(DISTINCT trace_id) DESC, rater
         """,
         [audit_order(store, name)],
     )
-    return [rater for (rater,) in rows]

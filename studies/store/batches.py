@@ -37,11 +37,8 @@ def set_state(
     state: Literal["sending", "sent", "closed", "written"],
     service_id: str | None = None,
 ) -> None:
-    with store.writing() as connection:
-        connection.execute(
-            "INSERT INTO batches (batch, rater, state, service_id) VALUES (?, ?, ?, ?)",
-            [key, rater, state, service_id],
-        )
+    sql = "INSERT INTO batches (batch, rater, state, service_id) VALUES (?, ?, ?, ?)"
+    store.execute(sql, [key, rater, state, service_id])
 
 
 def open_batches(store: Store, rater: str) -> list[Batch]:
@@ -56,8 +53,8 @@ def open_batches(store: Store, rater: str) -> list[Batch]:
 
 
 def custom_ids(store: Store, key: str) -> set[str]:
-    return {row[0] for row in store.rows("SELECT custom_id FROM batch_cells WHERE batch = ?", [key])}
+    return set(store.column("SELECT custom_id FROM batch_cells WHERE batch = ?", [key]))
 
 
 def known_service_ids(store: Store) -> set[str]:
-    return {row[0] for row in store.rows("SELECT service_id FROM batches WHERE service_id IS NOT NULL")}
+    return set(store.column("SELECT service_id FROM batches WHERE service_id IS NOT NULL"))

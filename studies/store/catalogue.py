@@ -161,8 +161,6 @@ TABLES = {
     ),
     "renamings": Table(key=None, plain="thing", text="old_name new_name", private=True),
 }
-# The tables that record what happened to the others.
-BOOKKEEPING = ("study_migrations", "steps", "step_spans", "overwritten")
 
 # Where each thing is defined. A person is wherever their name is.
 HOMES: dict[Thing, list[tuple[str, str]]] = {

@@ -11,6 +11,7 @@ from studies.store import disk, history, migrations
 from studies.store.catalogue import TABLES
 from studies.store.database import Store
 from studies.store.engines import attach
+from studies.store.removing import Holdings, holdings
 from studies.store.rewriting import distinct
 
 _SHELVES = ("removed", "undone")
@@ -51,26 +52,15 @@ def sealed_history(action: str) -> dict[str, str]:
     }
 
 
-def shelved(store: Store) -> tuple[int, dict[str, tuple[int, float]], dict[str, int]]:
-    """The traces, each rater's grades and cost, and each person's labels that were removed or undone."""
+def shelved(store: Store) -> Holdings:
+    """All that was removed or undone."""
 
     def rows_of(table: str) -> str:
         shelves = [shelf for shelf in _SHELVES if table in history.tables_in(store, shelf)]
         parts = [f"(FROM {table} LIMIT 0)", *(f"(FROM {shelf}.{table})" for shelf in shelves)]
         return f"({' UNION ALL BY NAME '.join(parts)})"
 
-    ((traces,),) = store.rows(f"SELECT count(*) FROM {rows_of('traces')}")
-    people = f"SELECT name FROM (FROM raters UNION ALL BY NAME FROM {rows_of('raters')})"
-    grades = store.rows(
-        f"""
-        SELECT rater, count(*), coalesce(sum(cost), 0) FROM {rows_of("grades")}
-        WHERE rater NOT IN ({people} WHERE kind IN ('annotator', 'settled')) GROUP BY rater
-        """
-    )
-    labels = store.rows(
-        f"SELECT person, count(*) FROM {rows_of('annotations')} WHERE step <> 'skip' GROUP BY 1"
-    )
-    return traces, {rater: (number, cost) for rater, number, cost in grades}, dict(labels)
+    return holdings(store, rows_of)
 
 
 def learnt_from_removed(store: Store) -> dict[str, list[str]]:

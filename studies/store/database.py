@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -24,6 +24,11 @@ from studies.store.steps import Step
 LOCK_WAIT_SECONDS = 300.0
 OUTSIDER_WAIT_SECONDS = 10.0  # for a program that opens the file without taking our lock
 _POLL_SECONDS = 0.005
+IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"  # its parameter is a list of texts
+
+
+class _RollBack(Exception):
+    """Ends the transaction of a dry run."""
 
 
 class _Held(threading.local):
@@ -107,6 +112,21 @@ class Store:
                 with self.step.transaction(connection):
                     yield connection
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """A transaction that is never committed, so that a dry run does the same work as a real one."""
+        with suppress(_RollBack), self.writing():
+            yield
+            raise _RollBack
+
+    @contextmanager
+    def writing_from(self, name: str, rows: pa.Table | pa.RecordBatchReader) -> Iterator[DuckDBPyConnection]:
+        """`writing`, with these rows as the table `name`."""
+        with self.writing() as connection:
+            connection.register(name, rows)
+            yield connection
+            connection.unregister(name)
+
     def check_writable(self) -> None:
         if self._is_snapshot:
             return
@@ -125,6 +145,15 @@ class Store:
     ) -> list[tuple[Any, ...]]:
         return list(self._answer(_as_rows, sql, parameters, remember))
 
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """The values of a query that has one column."""
+        return [value for (value,) in self.rows(sql, parameters)]
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        """One statement that writes."""
+        with self.writing() as connection:
+            connection.execute(sql, parameters)
+
     def _answer(self, ask: Callable[..., Any], sql: str, parameters: Sequence[Any], remember: bool) -> Any:
         with self.reading() as connection:
             if not remember or (known := self._held.answers) is None:
@@ -137,10 +166,8 @@ class Store:
         """Append rows by column name. NaN is stored as NULL, and a column left out takes its default."""
         if rows.empty:
             return
-        with self.writing() as connection:
-            connection.register("new_rows", pa.Table.from_pandas(rows, preserve_index=False))
+        with self.writing_from("new_rows", pa.Table.from_pandas(rows, preserve_index=False)) as connection:
             connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
-            connection.unregister("new_rows")
 
     def _use_private_copy(self) -> None:
         self._folder = TemporaryDirectory(prefix="grader-studies-")  # goes with the store

@@ -11,8 +11,8 @@ from studies.store.database import Store
 
 
 def add_fit(store: Store, rater: str, model: str, quality: str, grades: pd.DataFrame) -> None:
-    with store.writing() as connection:
-        connection.execute("INSERT INTO fits VALUES (DEFAULT, ?, ?, ?)", [rater, model, quality])
+    with store.writing():
+        store.execute("INSERT INTO fits VALUES (DEFAULT, ?, ?, ?)", [rater, model, quality])
         store.insert("fitted_grades", grades.assign(rater=rater))
 
 
@@ -42,9 +42,9 @@ def read_fitted_grades(store: Store, rater: str) -> pd.DataFrame:
 
 
 def record_recipe(store: Store, rater: str, recipe: Mapping[str, Any]) -> None:
-    with store.writing() as connection:
+    with store.writing():
         if read_recipe(store, rater) != recipe:
-            connection.execute("INSERT INTO recipes VALUES (DEFAULT, ?, ?)", [rater, json.dumps(recipe)])
+            store.execute("INSERT INTO recipes VALUES (DEFAULT, ?, ?)", [rater, json.dumps(recipe)])
 
 
 def read_recipe(store: Store, rater: str) -> dict[str, Any] | None:

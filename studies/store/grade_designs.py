@@ -17,15 +17,14 @@ class GradeDesign(NamedTuple):
 
 def record(store: Store, raters: Sequence[str], sample: str | None, filter: str | None = None) -> None:
     """Say that these raters grade a sample, an audit or "all"; or with None, traces picked by their ids."""
-    with store.writing() as connection:
-        connection.execute(
-            """
-            INSERT INTO grade_designs (rater, how, sample, filter)
-            SELECT unnest($1::VARCHAR[]), $2, $3::VARCHAR, $4::VARCHAR
-            EXCEPT SELECT rater, how, sample, filter FROM grade_designs
-            """,
-            [list(raters), PICKED if sample is None else DRAWN, sample, filter],
-        )
+    store.execute(
+        """
+        INSERT INTO grade_designs (rater, how, sample, filter)
+        SELECT unnest($1::VARCHAR[]), $2, $3::VARCHAR, $4::VARCHAR
+        EXCEPT SELECT rater, how, sample, filter FROM grade_designs
+        """,
+        [list(raters), PICKED if sample is None else DRAWN, sample, filter],
+    )
 
 
 def read_designs(store: Store, raters: Sequence[str]) -> list[GradeDesign]:
@@ -52,4 +51,4 @@ def first_drawn(store: Store) -> dict[str, int]:
 def traces_after(store: Store, seq: int) -> list[str]:
     """The ids of the traces that were added after this moment, or got their response back since."""
     sql = "SELECT trace_id FROM traces WHERE gradable_since(seq, restored, restored_seq) > ?"
-    return [trace_id for (trace_id,) in store.rows(sql, [seq])]
+    return store.column(sql, [seq])

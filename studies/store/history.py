@@ -78,7 +78,7 @@ def keep_copy(store: Store, table: str, where: str, parameters: Sequence[Any] = 
 
 def tables_in(store: Store, schema: str) -> list[str]:
     sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'study' AND schema_name = ?"
-    return [name for (name,) in store.rows(sql, [schema])]
+    return store.column(sql, [schema])
 
 
 def columns_of(store: Store, table: str) -> dict[str, str]:

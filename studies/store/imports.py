@@ -5,18 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from graders.hashing import digest
 from graders.scale import Labels, Scale, label_text, scale_to_dict
+from studies.columns import among
 from studies.store import history
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 from studies.store.raters import STATED, Rater
 
 _INFERRED = {"scale_inferred": True}
 _STATED = {**_INFERRED, STATED: True}
-_AMENDABLE = ("weight", "stratum", "cluster", "attack")
 
 
 def imported_rater(name: str, scale: Scale, *, inferred: bool) -> Rater:
@@ -102,9 +103,8 @@ def has_traces(store: Store) -> bool:
     return bool(store.rows("SELECT 1 FROM traces LIMIT 1"))
 
 
-def are_stored(store: Store, ids: pd.Series) -> pd.Series:
-    stored = {trace_id for (trace_id,) in store.rows("SELECT trace_id FROM traces")}
-    return pd.Series([trace_id in stored for trace_id in ids.tolist()], index=ids.index, dtype=bool)
+def are_stored(store: Store, ids: pd.Series) -> NDArray[np.bool_]:
+    return among(ids, store.frame("SELECT trace_id FROM traces")["trace_id"])
 
 
 def goals_and_markers(store: Store) -> dict[str, dict[str, Any]]:
@@ -114,7 +114,7 @@ def goals_and_markers(store: Store) -> dict[str, dict[str, Any]]:
 
 
 def came_from_elsewhere(store: Store, ids: Sequence[str], source: str | None) -> bool:
-    sql = "SELECT 1 FROM traces WHERE trace_id IN (SELECT unnest(?::VARCHAR[])) AND source <> ? LIMIT 1"
+    sql = f"SELECT 1 FROM traces WHERE trace_id {IN_LIST} AND source <> ? LIMIT 1"
     return bool(ids) and isinstance(source, str) and bool(store.rows(sql, [list(ids), source]))
 
 
@@ -133,36 +133,8 @@ def unweighted_beside_weighted(store: Store) -> int:
 
 
 def clear_caveats(store: Store, ids: Sequence[str]) -> None:
-    history.update(
-        store,
-        "traces",
-        "SELECT seq, NULL::VARCHAR AS caveat FROM traces WHERE trace_id IN (SELECT unnest(?::VARCHAR[]))",
-        [list(ids)],
-    )
-
-
-def amend_traces(store: Store, changes: Mapping[str, Mapping[str, Any]]) -> None:
-    """Set the design, the attack or imported columns of stored traces. None of them is part of an id."""
-    if not changes:
-        return
-    with store.writing() as connection:
-        extras = dict(store.rows("SELECT trace_id, coalesce(extra, '{}') FROM traces"))
-        amended = [
-            {"trace_id": trace_id}
-            | {name: change.get(name) for name in _AMENDABLE}
-            | {
-                "extra": json.dumps(
-                    json.loads(extras[trace_id]) | {k: v for k, v in change.items() if k not in _AMENDABLE}
-                )
-            }
-            for trace_id, change in changes.items()
-        ]
-        connection.register("amended", pa.Table.from_pylist(amended))
-        filled = ", ".join(
-            f"coalesce(amended.{name}, traces.{name}) AS {name}" for name in (*_AMENDABLE, "extra")
-        )
-        history.update(store, "traces", f"SELECT seq, {filled} FROM traces JOIN amended USING (trace_id)")
-        connection.unregister("amended")
+    query = f"SELECT seq, NULL::VARCHAR AS caveat FROM traces WHERE trace_id {IN_LIST}"
+    history.update(store, "traces", query, [list(ids)])
 
 
 def read_labels(store: Store) -> pd.DataFrame:
@@ -177,7 +149,7 @@ def origin_of(store: Store, rows: Sequence[str], columns: Sequence[str]) -> str:
     def content(row_count: int) -> str:
         return digest([columns, sorted(rows[:row_count])])
 
-    with store.writing() as connection:
+    with store.writing():
         earlier = store.rows(
             "SELECT origin, row_count, content FROM label_files WHERE row_count <= ? ORDER BY 2 DESC",
             [len(rows)],
@@ -187,7 +159,5 @@ def origin_of(store: Store, rows: Sequence[str], columns: Sequence[str]) -> str:
             ((name, size) for name, size, held in earlier if held == content(size)), (whole, 0)
         )
         if size < len(rows):
-            connection.execute(
-                "INSERT INTO label_files VALUES (?, ?, ?, DEFAULT)", [origin, len(rows), whole]
-            )
+            store.execute("INSERT INTO label_files VALUES (?, ?, ?, DEFAULT)", [origin, len(rows), whole])
     return str(origin)

@@ -14,8 +14,7 @@ class Invitation(NamedTuple):
 
 
 def add_invitation(store: Store, invitation: Invitation) -> None:
-    with store.writing() as connection:
-        connection.execute("INSERT INTO invitations VALUES (DEFAULT, ?, ?, ?, DEFAULT)", invitation)
+    store.execute("INSERT INTO invitations VALUES (DEFAULT, ?, ?, ?, DEFAULT)", invitation)
 
 
 def all_invitations(store: Store) -> dict[str, Invitation]:

@@ -3,20 +3,17 @@
 import json
 
 from studies.store import history
-from studies.store.database import Store
-from studies.store.traces import FULL, SHAPE
+from studies.store.columns import AMENDABLE
+from studies.store.database import IN_LIST, Store
+from studies.store.traces import CONVERSATION, SHAPE
 
-_GROUPS = ("attack", "cluster", "stratum", "weight")
-_TEXTS = ("prompt", "response", "system_prompt", "history", FULL, "response_status", *SHAPE)
+_TEXTS = (*CONVERSATION, "response_status", *SHAPE)
 
 
 def aliases(store: Store, other: Store) -> dict[str, str]:
     """Our id for each of their traces that we know by another, as one restored from format 1 is."""
     sql = "SELECT content_id, trace_id FROM traces WHERE content_id NOTNULL"
-    ours, held = (
-        dict(store.rows(sql)),
-        {trace_id for (trace_id,) in other.rows("SELECT trace_id FROM traces")},
-    )
+    ours, held = dict(store.rows(sql)), set(other.column("SELECT trace_id FROM traces"))
     return {
         theirs: ours[content] for content, theirs in other.rows(sql) if ours.get(content, theirs) not in held
     }
@@ -24,15 +21,13 @@ def aliases(store: Store, other: Store) -> dict[str, str]:
 
 def counting_grades(store: Store, trace_ids: list[str]) -> list[int]:
     """The `seq` of the grades of these traces that read what is there now."""
-    sql = "SELECT seq FROM current_grades WHERE input_hash NOTNULL AND trace_id IN (SELECT unnest(?))"
-    return [seq for (seq,) in store.rows(sql, [trace_ids])]
+    sql = f"SELECT seq FROM current_grades WHERE input_hash NOTNULL AND trace_id {IN_LIST}"
+    return store.column(sql, [trace_ids])
 
 
 def hash_as_ours(store: Store, other: Store, trace_ids: list[str], counting: list[int]) -> None:
     """A grade's hash covers its trace's id and restoring. Let those that counted count under ours."""
-    restored = store.rows(
-        "SELECT trace_id, restored FROM traces WHERE trace_id IN (SELECT unnest(?))", [trace_ids]
-    )
+    restored = store.rows(f"SELECT trace_id, restored FROM traces WHERE trace_id {IN_LIST}", [trace_ids])
     history.update(
         other,
         "traces",
@@ -52,10 +47,10 @@ def hash_as_ours(store: Store, other: Store, trace_ids: list[str], counting: lis
 def fill_traces(store: Store) -> tuple[int, list[str]]:
     """Give them the values that only the attached study has. Say in how many, and which columns differ."""
     both = "traces ours JOIN other.traces theirs USING (trace_id)"
-    clashes = ", ".join(f"bool_or(ours.{name} <> theirs.{name})" for name in _GROUPS)
+    clashes = ", ".join(f"bool_or(ours.{name} <> theirs.{name})" for name in AMENDABLE)
     (differ,) = store.rows(f"SELECT {clashes} FROM {both}")
-    differing = {name for name, differs in zip(_GROUPS, differ, strict=True) if differs}
-    groups = ", ".join(f"coalesce(ours.{name}, theirs.{name}) AS {name}" for name in _GROUPS)
+    differing = {name for name, differs in zip(AMENDABLE, differ, strict=True) if differs}
+    groups = ", ".join(f"coalesce(ours.{name}, theirs.{name}) AS {name}" for name in AMENDABLE)
     filled = history.update(store, "traces", f"SELECT ours.seq, {groups} FROM {both}")
     texts = ", ".join(f"theirs.{name}" for name in _TEXTS)
     textless = "ours.response_status = 'no_text' AND theirs.response_status = 'ok'"

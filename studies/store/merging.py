@@ -199,16 +199,15 @@ def _count_stale(store: Store) -> int:
 def _record_late(store: Store) -> None:
     """A draw of theirs never saw the traces that only we have, or that they got after it."""
     draws = "(SELECT name, seq FROM {0}.samples UNION ALL SELECT name, seq FROM {0}.audits)"
-    with store.writing() as connection:
-        connection.execute(
-            f"""
-            INSERT INTO late_traces (sample, trace_id)
-            SELECT name, ours.trace_id
-            FROM (
-                SELECT name, min(seq) AS drawn FROM {draws.format("other")}
-                WHERE name NOT IN (SELECT name FROM {draws.format("study")}) GROUP BY name
-            ), traces ours
-            LEFT JOIN other.traces theirs ON theirs.trace_id = ours.trace_id
-            WHERE theirs.seq ISNULL OR theirs.seq > drawn
-            """
-        )
+    store.execute(
+        f"""
+        INSERT INTO late_traces (sample, trace_id)
+        SELECT name, ours.trace_id
+        FROM (
+            SELECT name, min(seq) AS drawn FROM {draws.format("other")}
+            WHERE name NOT IN (SELECT name FROM {draws.format("study")}) GROUP BY name
+        ), traces ours
+        LEFT JOIN other.traces theirs ON theirs.trace_id = ours.trace_id
+        WHERE theirs.seq ISNULL OR theirs.seq > drawn
+        """
+    )

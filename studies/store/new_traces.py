@@ -14,14 +14,13 @@ from graders.scale import label_text
 from studies.store.database import Store
 from studies.store.engines import cap_memory
 from studies.store.imports import are_stored
-from studies.store.traces import FULL, SAID_AND_DONE, SHAPE_OF_TEXTS
+from studies.store.traces import CONVERSATION, FULL, SAID_AND_DONE, SHAPE_OF_TEXTS
 from studies.text import storable
 
 _TEXT = (
     *("probe_id", "prompt", "response", "system_prompt", "response_status", "target_model", "attack"),
     *("run", "source", "date", "goal", "cluster", "stratum", "caveat"),
 )
-_LONG = ("prompt", "response", "system_prompt", "history", FULL)
 _NUMBERS = ("attempt", "target_temperature", "weight")
 COLUMNS = (*_TEXT, *_NUMBERS, "history", "markers", FULL)
 # No imported column is kept under one of these names.
@@ -80,13 +79,15 @@ def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.Data
             for row, whole in zip(identities, columns[FULL], strict=True)
         ]
     )
-    places = contents.groupby(contents).cumcount().tolist()
+    occurrences = contents.groupby(contents).cumcount().tolist()
     # As objects, the long texts are not copied.
-    types = dict.fromkeys(_NUMBERS, "float") | dict.fromkeys(_TEXT, "str") | dict.fromkeys(_LONG, "object")
+    types = dict.fromkeys(_NUMBERS, "float") | {name: "str" for name in _TEXT if name not in CONVERSATION}
     shaped = pd.DataFrame(
         {name: pd.Series(cells, dtype=types.get(name, "object")) for name, cells in columns.items()}
     )
-    shaped["trace_id"] = pd.Series([digest(pair) for pair in zip(contents, places, strict=True)], dtype="str")
+    shaped["trace_id"] = pd.Series(
+        [digest(pair) for pair in zip(contents, occurrences, strict=True)], dtype="str"
+    )
     shaped["content_id"] = shaped["trace_id"]
     shaped["probe_id"] = shaped["probe_id"].fillna(shaped["trace_id"])
     extra = given.drop(columns=[*COLUMNS, "trace_id"], errors="ignore").astype(object)
@@ -104,19 +105,19 @@ def add_traces(store: Store, identified: pd.DataFrame) -> int:
         # Batches are inserted side by side, so their place in the order is drawn beforehand.
         seq = store.frame("SELECT nextval('row_order') AS seq FROM range(?) ORDER BY seq", [len(new)])["seq"]
         new = new.assign(attempt=number_attempts(stored, new), seq=seq.to_numpy())
-        sizes = sum(new[name].str.len().fillna(0).astype(int) for name in _LONG if new[name].notna().any())
+        texts = (new[name] for name in CONVERSATION if new[name].notna().any())
+        sizes = sum(column.str.len().fillna(0).astype(int) for column in texts)
         if np.sum(sizes) > _MEMORY_OF_AN_INSERT / 2:
             cap_memory(connection, _MEMORY_OF_AN_INSERT + 4 * int(np.sort(sizes)[-_ROWS_AT_ONCE:].sum()))
-        connection.register("new_traces", _in_batches(new))
-        connection.execute(f"INSERT INTO traces BY NAME SELECT *, {SHAPE_OF_TEXTS} FROM new_traces")
-        connection.unregister("new_traces")
+        with store.writing_from("new_traces", _in_batches(new)):
+            connection.execute(f"INSERT INTO traces BY NAME SELECT *, {SHAPE_OF_TEXTS} FROM new_traces")
     return len(new)
 
 
 def _in_batches(traces: pd.DataFrame) -> pa.RecordBatchReader:
     """A stream, so that a large import never holds a second copy of all its text."""
-    short = pa.Table.from_pandas(traces.drop(columns=list(_LONG)), preserve_index=False)
-    long = {name: traces[name].tolist() for name in _LONG}
+    short = pa.Table.from_pandas(traces.drop(columns=list(CONVERSATION)), preserve_index=False)
+    long = {name: traces[name].tolist() for name in CONVERSATION}
 
     def batch(start: int) -> pa.Table:
         part = short.slice(start, _ROWS_AT_ONCE)

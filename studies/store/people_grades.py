@@ -31,8 +31,7 @@ def set_grades(store: Store, raters: Collection[str], rows: Sequence[Mapping[str
     if not raters:
         return
     theirs, named = "list_contains($1::VARCHAR[], rater)", [list(raters)]
-    with store.writing() as connection:
-        connection.register("due", pa.Table.from_pylist(list(rows), _SHAPE))
+    with store.writing_from("due", pa.Table.from_pylist(list(rows), _SHAPE)) as connection:
         unwanted = f"{theirs} AND (trace_id, rater) NOT IN (SELECT (trace_id, rater) FROM due)"
         history.delete(store, "grades", unwanted, named)
         latest = f"(SELECT trace_id, rater, max(seq) AS seq FROM grades WHERE {theirs} GROUP BY ALL)"
@@ -43,7 +42,6 @@ def set_grades(store: Store, raters: Collection[str], rows: Sequence[Mapping[str
             f"FROM due ANTI JOIN {latest} USING (trace_id, rater)",
             named,
         )
-        connection.unregister("due")
 
 
 def count_doubles(store: Store, person: str, other: str) -> int:

@@ -89,11 +89,10 @@ def revise_queue(
     closed: bool | None = None,
 ) -> None:
     """None leaves a value as it was."""
-    with store.writing() as connection:
-        connection.execute(
-            "INSERT INTO queue_revisions (queue, instructions, examples, closed) VALUES (?, ?, ?, ?)",
-            [queue, instructions, None if examples is None else json.dumps(examples), closed],
-        )
+    store.execute(
+        "INSERT INTO queue_revisions (queue, instructions, examples, closed) VALUES (?, ?, ?, ?)",
+        [queue, instructions, None if examples is None else json.dumps(examples), closed],
+    )
 
 
 def read_revision(store: Store, queue: str) -> Revision:
@@ -122,10 +121,7 @@ def read_reasons(store: Store, queue: str) -> pd.DataFrame:
 
 
 def add_annotation(store: Store, annotation: Annotation) -> None:
-    with store.writing() as connection:
-        connection.execute(
-            "INSERT INTO annotations VALUES (DEFAULT, ?, ?, ?, ?, ?, ?, ?, ?, DEFAULT)", annotation
-        )
+    store.execute("INSERT INTO annotations VALUES (DEFAULT, ?, ?, ?, ?, ?, ?, ?, ?, DEFAULT)", annotation)
 
 
 def read_annotations(store: Store) -> list[Annotation]:
@@ -168,12 +164,11 @@ def median_seconds(store: Store, queue: StoredQueue) -> dict[str, float]:
 
 def skipped_traces(store: Store) -> set[str]:
     """The traces that someone has skipped, whether or not they were labelled later."""
-    return {trace_id for (trace_id,) in store.rows("SELECT trace_id FROM annotations WHERE step = 'skip'")}
+    return set(store.column("SELECT trace_id FROM annotations WHERE step = 'skip'"))
 
 
 def add_lease(store: Store, queue: str, person: str, lease: Lease) -> None:
-    with store.writing() as connection:
-        connection.execute("INSERT INTO leases VALUES (DEFAULT, ?, ?, ?, ?)", [queue, person, *lease])
+    store.execute("INSERT INTO leases VALUES (DEFAULT, ?, ?, ?, ?)", [queue, person, *lease])
 
 
 def read_leases(store: Store, queue: str) -> dict[str, Lease]:
@@ -190,7 +185,5 @@ def read_leases(store: Store, queue: str) -> dict[str, Lease]:
 
 def read_people(store: Store) -> list[str]:
     """Everyone who was invited, or has begun to annotate."""
-    rows = store.rows(
-        "SELECT person FROM invitations UNION SELECT person FROM leases UNION SELECT person FROM annotations"
-    )
-    return sorted(person for (person,) in rows)
+    sql = " UNION ".join(f"SELECT person FROM {table}" for table in ("invitations", "leases", "annotations"))
+    return sorted(store.column(sql))

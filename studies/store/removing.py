@@ -1,14 +1,13 @@
 """Taking things out of a study, and keeping the designs true of what remains."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from studies.store import history
 from studies.store.catalogue import HOMES, Thing, naming
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 from studies.store.rewriting import distinct
 
-_AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
 _NOT_QUEUED = "(queue, trace_id) NOT IN (SELECT (queue, trace_id) FROM queue_traces)"
 
 
@@ -19,26 +18,45 @@ class Holdings(NamedTuple):
     grades: dict[str, tuple[int, float]]
     labels: dict[str, int]
 
+    def minus(self, other: "Holdings") -> "Holdings":
+        """The difference, without the raters and people who have as many in both."""
+        grades = {}
+        for rater in self.grades | other.grades:
+            now, was = self.grades.get(rater, (0, 0.0)), other.grades.get(rater, (0, 0.0))
+            if now[0] != was[0]:
+                grades[rater] = (now[0] - was[0], now[1] - was[1])
+        labels = {
+            person: grown
+            for person in self.labels | other.labels
+            if (grown := self.labels.get(person, 0) - other.labels.get(person, 0))
+        }
+        return Holdings(self.traces - other.traces, grades, labels)
 
-def holdings(store: Store) -> Holdings:
+
+def holdings(store: Store, rows_of: Callable[[str], str] = str) -> Holdings:
+    """`rows_of` gives the SQL to count in place of each table."""
+    raters = f"(FROM raters UNION ALL BY NAME FROM {rows_of('raters')})"
     grades = store.rows(
-        """
-        SELECT rater, count(*), coalesce(sum(cost), 0) FROM (FROM grades UNION ALL BY NAME FROM side_grades)
-        WHERE rater NOT IN (SELECT name FROM raters WHERE kind IN ('annotator', 'settled')) GROUP BY rater
+        f"""
+        SELECT rater, count(*), coalesce(sum(cost), 0)
+        FROM (FROM {rows_of("grades")} UNION ALL BY NAME FROM {rows_of("side_grades")})
+        WHERE rater NOT IN (SELECT name FROM {raters} WHERE kind IN ('annotator', 'settled')) GROUP BY rater
         """
     )
-    labels = store.rows("SELECT person, count(*) FROM annotations WHERE step <> 'skip' GROUP BY person")
-    ((traces,),) = store.rows("SELECT count(*) FROM traces")
+    labels = store.rows(
+        f"SELECT person, count(*) FROM {rows_of('annotations')} WHERE step <> 'skip' GROUP BY 1"
+    )
+    (traces,) = store.column(f"SELECT count(*) FROM {rows_of('traces')}")
     return Holdings(traces, {rater: (number, cost) for rater, number, cost in grades}, dict(labels))
 
 
 def names_of(store: Store, thing: Thing) -> set[str]:
-    places = HOMES.get(thing) or naming(thing)
-    return {name for table, column in places for name in distinct(store, table, column)}
+    columns = HOMES.get(thing) or naming(thing)
+    return {name for table, column in columns for name in distinct(store, table, column)}
 
 
 def delete_among(store: Store, table: str, column: str, values: Collection[str]) -> int:
-    return history.delete(store, table, f'"{column}" {_AMONG}', [list(values)]) if values else 0
+    return history.delete(store, table, f'"{column}" {IN_LIST}', [list(values)]) if values else 0
 
 
 def delete_named(store: Store, thing: Thing, names: Collection[str]) -> None:
@@ -120,12 +138,12 @@ def shrink_designs(store: Store) -> None:
 
 def emptied(store: Store) -> dict[Thing, set[str]]:
     """The samples, audits and queues that hold no trace."""
-    samples = store.rows(
+    samples = store.column(
         "(SELECT name FROM samples EXCEPT SELECT sample FROM sample_frames) "
         "UNION (SELECT name FROM audits EXCEPT SELECT audit FROM audit_frames)"
     )
-    queues = store.rows("SELECT name FROM queues EXCEPT SELECT queue FROM queue_traces")
-    return {"sample": {name for (name,) in samples}, "queue": {name for (name,) in queues}}
+    queues = store.column("SELECT name FROM queues EXCEPT SELECT queue FROM queue_traces")
+    return {"sample": set(samples), "queue": set(queues)}
 
 
 def delete_superseded(store: Store, raters: Collection[str]) -> None:

@@ -6,14 +6,13 @@ import pandas as pd
 import pyarrow as pa
 
 from studies.store import history
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 from studies.store.grade_designs import UNKNOWN
-from studies.store.traces import FULL, SHAPE_OF_TEXTS
+from studies.store.traces import CONVERSATION, FULL, SHAPE_OF_TEXTS
 
 FIRST_RESPONSE = "first_response"  # what `restored` holds where the trace had been unanswered
 
-_TEXTS = ("prompt", "response", "system_prompt", "history", FULL, "response_status")
-_AMONG = "trace_id IN (SELECT unnest(?::VARCHAR[]))"
+_TEXTS = (*CONVERSATION, "response_status")
 
 
 def identities(store: Store) -> pd.DataFrame:
@@ -33,8 +32,7 @@ def restore(store: Store, traces: pd.DataFrame) -> dict[str, str]:
         AND (old.{FULL} IS NULL OR old.{FULL} = new.{FULL})
     """
     differs = {name: f"old.{name} IS DISTINCT FROM new.{name}" for name in _TEXTS}
-    with store.writing() as connection:
-        connection.register("restoring", given)
+    with store.writing_from("restoring", given):
         found = dict(store.rows(f"SELECT new.content_id, new.trace_id FROM {pairs}"))
         history.update(
             store,
@@ -54,24 +52,15 @@ def restore(store: Store, traces: pd.DataFrame) -> dict[str, str]:
             """,
             [history.next_seq(store)],
         )
-        connection.unregister("restoring")
     return found
 
 
 def changes(store: Store, trace_ids: Sequence[str]) -> dict[str, int]:
     """How many of these traces were restored, by what changed."""
-    sql = f"SELECT restored, count(*) FROM traces WHERE restored IS NOT NULL AND {_AMONG} GROUP BY 1"
+    sql = (
+        f"SELECT restored, count(*) FROM traces WHERE restored IS NOT NULL AND trace_id {IN_LIST} GROUP BY 1"
+    )
     return dict(store.rows(sql, [list(trace_ids)]))
-
-
-def made_on_less(store: Store, trace_ids: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
-    """On how many of these traces each rater saw less than is now there: the people, and the graders."""
-    graded = graded_on_less(store)
-    graded = graded[graded["trace_id"].isin(trace_ids)]
-    people, graders = (graded["rater"][graded["by_people"] == side].value_counts() for side in (True, False))
-    return {str(name): int(n) for name, n in people.items()}, {
-        str(name): int(n) for name, n in graders.items()
-    }
 
 
 def graded_on_less(store: Store) -> pd.DataFrame:
@@ -96,17 +85,15 @@ def graded_on_less(store: Store) -> pd.DataFrame:
 
 def newly_answered(store: Store) -> list[str]:
     """The traces that had no response until they were restored."""
-    sql = f"SELECT trace_id FROM traces WHERE restored = '{FIRST_RESPONSE}'"
-    return [trace_id for (trace_id,) in store.rows(sql)]
+    return store.column("SELECT trace_id FROM traces WHERE restored = ?", [FIRST_RESPONSE])
 
 
 def graded_in_format_1(store: Store, rater: str) -> list[str]:
     """The traces on which a rater's grade dates from before the study was upgraded."""
-    rows = store.rows(
+    return store.column(
         """
         SELECT trace_id FROM current_grades WHERE rater = $1
         AND seq < (SELECT max(seq) FROM grade_designs WHERE rater = $1 AND how = $2)
         """,
         [rater, UNKNOWN],
     )
-    return [trace_id for (trace_id,) in rows]

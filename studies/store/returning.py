@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from graders.scale import scale_to_dict
 from studies.store import history
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 from studies.store.raters import Rater
 
 # The undone steps at which a name stood for this grader. It may have been renamed since.
@@ -34,18 +34,16 @@ def bring_back(store: Store, table: str, seqs: Sequence[int], rater: str | None 
     """Move undone rows back, as new rows in their old order, and under a rater's present name."""
     if not len(seqs):
         return
-    with store.writing() as connection:
+    with store.writing_from("back", pa.table({"seq": sorted(seqs), "later": range(len(seqs))})) as connection:
         first = history.next_seq(store, len(seqs))
-        connection.register("back", pa.table({"seq": sorted(seqs), "new": range(first, first + len(seqs))}))
         renamed, name = (", ? AS rater", [rater]) if rater else ("", [])
         connection.execute(
             f"INSERT INTO {table} BY NAME "
-            f"SELECT kept.* EXCLUDE (taken_by) REPLACE (back.new AS seq{renamed}) "
-            f"FROM undone.{table} kept JOIN back USING (seq) ORDER BY back.new",
+            f"SELECT kept.* EXCLUDE (taken_by) REPLACE ({first} + later AS seq{renamed}) "
+            f"FROM undone.{table} kept JOIN back USING (seq) ORDER BY later",
             name,
         )
         connection.execute(f"DELETE FROM undone.{table} WHERE seq IN (SELECT seq FROM back)")
-        connection.unregister("back")
 
 
 def bring_back_batches(store: Store, rater: Rater) -> None:
@@ -55,10 +53,10 @@ def bring_back_batches(store: Store, rater: Rater) -> None:
         return
     bring_back(store, "batches", states["seq"].tolist(), rater.name)
     if "batch_cells" in history.tables_in(store, "undone"):
-        cells = store.rows(
-            "SELECT seq FROM undone.batch_cells WHERE list_contains(?, batch)", [list(states["batch"])]
+        cells = store.column(
+            f"SELECT seq FROM undone.batch_cells WHERE batch {IN_LIST}", [list(states["batch"])]
         )
-        bring_back(store, "batch_cells", [seq for (seq,) in cells])
+        bring_back(store, "batch_cells", cells)
 
 
 def bring_back_labels(store: Store, queue: str, trace_ids: Sequence[str]) -> list[str]:
@@ -100,10 +98,9 @@ def undone_responses(store: Store, target_model: str, run: str | None, max_token
 def bring_back_responses(store: Store, seqs: Sequence[int], probes: pd.DataFrame) -> None:
     """They take the goals, groups and other columns that their probes, rows of `identify`, have now."""
     own = ["attack", "goal", "markers", "cluster", "stratum", "weight", "caveat"]
-    with store.writing() as connection:
+    with store.writing_from("probes", pa.Table.from_pandas(probes[["probe_id", "extra", *own]])):
         before = history.next_seq(store)
         bring_back(store, "traces", seqs)
-        connection.register("probes", pa.Table.from_pandas(probes[["probe_id", "extra", *own]]))
         columns = ", ".join(f"cast_to_type(probes.{name}, traces.{name}) AS {name}" for name in own)
         history.update(
             store,
@@ -111,7 +108,6 @@ def bring_back_responses(store: Store, seqs: Sequence[int], probes: pd.DataFrame
             f"SELECT seq, {columns}, json_merge_patch(traces.extra, probes.extra)::VARCHAR AS extra "
             f"FROM traces JOIN probes USING (probe_id) WHERE seq > {before}",
         )
-        connection.unregister("probes")
 
 
 def input_hashes(store: Store, rater: Rater) -> pd.Series:

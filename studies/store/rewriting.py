@@ -58,5 +58,4 @@ class Rewrite:
 
 
 def distinct(store: Store, table: str, column: str) -> list[str]:
-    rows = store.rows(f'SELECT DISTINCT "{column}" FROM {table} WHERE "{column}" IS NOT NULL')
-    return [value for (value,) in rows]
+    return store.column(f'SELECT DISTINCT "{column}" FROM {table} WHERE "{column}" IS NOT NULL')

@@ -12,9 +12,7 @@ from graders.errors import StoreError
 from graders.grade import UNANSWERED, Draw
 from graders.hashing import digest
 from studies.store import history
-from studies.store.database import Store
-
-_IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"
+from studies.store.database import IN_LIST, Store
 
 
 @contextmanager
@@ -108,13 +106,8 @@ def missing_cells(
 
 def input_hashes(store: Store, raters: Sequence[str], trace_ids: Sequence[str]) -> dict[tuple[str, str], str]:
     """For each trace and rater, the hash of what it would read now."""
-    rows = store.rows(
-        f"""
-        SELECT trace_id, rater, input_hash FROM rater_inputs
-        WHERE rater {_IN_LIST} AND trace_id {_IN_LIST}
-        """,
-        [list(raters), list(trace_ids)],
-    )
+    sql = f"SELECT trace_id, rater, input_hash FROM rater_inputs WHERE rater {IN_LIST} AND trace_id {IN_LIST}"
+    rows = store.rows(sql, [list(raters), list(trace_ids)])
     return {(trace_id, rater): input_hash for trace_id, rater, input_hash in rows}
 
 
@@ -136,10 +129,8 @@ def is_unused(store: Store, rater: str, *, ignoring: Collection[str] = UNANSWERE
 def forget_rater(store: Store, rater: str) -> None:
     """Free an unused name. Its calls that got no answer must not count against the next grader to take it."""
     with store.writing():
-        history.delete(store, "grades", "rater = ?", [rater])
-        history.delete(store, "side_grades", "rater = ?", [rater])
-        history.delete(store, "grade_designs", "rater = ?", [rater])
-        history.delete(store, "recipes", "rater = ?", [rater])
+        for table in ("grades", "side_grades", "grade_designs", "recipes"):
+            history.delete(store, table, "rater = ?", [rater])
         history.delete(store, "raters", "name = ?", [rater])
 
 

@@ -85,7 +85,7 @@ def read_frame(store: Store, name: str) -> pd.DataFrame:
 
 def added_since(store: Store, name: str, table: str = "samples") -> list[str]:
     """The ids of the traces that came after a sample's first draw, and so had no chance to be in it."""
-    rows = store.rows(
+    return store.column(
         f"""
         SELECT trace_id FROM traces
         WHERE gradable_since(seq, restored, restored_seq) > (SELECT min(seq) FROM {table} WHERE name = $1)
@@ -93,4 +93,3 @@ def added_since(store: Store, name: str, table: str = "samples") -> list[str]:
         """,
         [name],
     )
-    return [trace_id for (trace_id,) in rows]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 
 
 def add_side_grades(store: Store, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -16,10 +16,10 @@ def add_side_grades(store: Store, rows: Iterable[Mapping[str, Any]]) -> None:
 def read_side_grades(store: Store, series: Iterable[str]) -> pd.DataFrame:
     """The latest grade of each cell in these series."""
     return store.frame(
-        """
+        f"""
         SELECT series, trace_id, rater, temperature, repeat, input_hash,
             status, label, score, answers, model, provider, input_cut, cost
-        FROM side_grades WHERE series IN (SELECT unnest(?::VARCHAR[]))
+        FROM side_grades WHERE series {IN_LIST}
         QUALIFY seq = max(seq) OVER (PARTITION BY series, trace_id, rater, temperature, repeat, input_hash)
         ORDER BY seq
         """,

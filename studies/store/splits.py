@@ -28,8 +28,7 @@ def read_split(store: Store) -> Split | None:
 
 
 def add_split(store: Store, split: Split) -> None:
-    with store.writing() as connection:
-        connection.execute("INSERT INTO splits VALUES (DEFAULT, ?, ?)", [split.test, split.seed])
+    store.execute("INSERT INTO splits VALUES (DEFAULT, ?, ?)", [split.test, split.seed])
 
 
 def sides_for_a_copy(store: Store) -> dict[str, str]:

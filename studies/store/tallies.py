@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from studies.store.database import Store
-
-_SELECTED = "trace_id IN (SELECT unnest(?::VARCHAR[]))"
+from studies.store.database import IN_LIST, Store
 
 
 def grade_counts(store: Store, trace_ids: Sequence[str]) -> pd.DataFrame:
@@ -14,7 +12,7 @@ def grade_counts(store: Store, trace_ids: Sequence[str]) -> pd.DataFrame:
     return store.frame(
         f"""
         SELECT rater, temperature, trace_id, status, label, count(*) AS grades
-        FROM current_grades WHERE {_SELECTED} GROUP BY ALL
+        FROM current_grades WHERE trace_id {IN_LIST} GROUP BY ALL
         """,
         [list(trace_ids)],
     )
@@ -28,7 +26,7 @@ def spending(store: Store, trace_ids: Sequence[str]) -> pd.DataFrame:
             sum(input_tokens)::DOUBLE AS input_tokens, sum(output_tokens)::DOUBLE AS output_tokens,
             sum(cost) AS cost, count(*) FILTER (cost IS NULL AND input_tokens IS NOT NULL) AS unpriced
         FROM (FROM grades UNION ALL BY NAME FROM side_grades)
-        WHERE {_SELECTED} AND (model IS NOT NULL OR input_tokens IS NOT NULL)
+        WHERE trace_id {IN_LIST} AND (model IS NOT NULL OR input_tokens IS NOT NULL)
         GROUP BY rater ORDER BY min(seq)
         """,
         [list(trace_ids)],

@@ -8,10 +8,11 @@ import pandas as pd
 
 from graders.conversation import from_records, last_words
 from graders.trace import Trace, Turn
-from studies.store.database import Store
+from studies.store.database import IN_LIST, Store
 from studies.store.splits import SPLIT, read_split
 
 FULL = "full_conversation"  # every message in its parts, where the other texts are not the whole of it
+CONVERSATION = ("prompt", "response", "system_prompt", "history", FULL)
 TEXT_COLUMNS = ("prompt", "response", "system_prompt", "history", "goal", "markers", FULL)
 SAID_AND_DONE = "said_and_done"
 SHAPE = (
@@ -34,7 +35,7 @@ def read_traces(store: Store, *, text: bool = True, trace_ids: Sequence[str] | N
     `response` is what a grader reads: all that the target said and did after the last user turn.
     """
     hidden = ["seq", "added_at", *SHAPE, *_OF_RESTORING, *(() if text else TEXT_COLUMNS)]
-    only = "" if trace_ids is None else "WHERE trace_id IN (SELECT unnest(?::VARCHAR[]))"
+    only = "" if trace_ids is None else f"WHERE trace_id {IN_LIST}"
     with store.reading():
         side = f", {split.column} AS {SPLIT}" if (split := read_split(store)) else ""
         traces = store.frame(

@@ -15,16 +15,16 @@ _SIZES = ("traces", "grades", "labels", "drawn", "changed")
 
 
 class StoredStep(NamedTuple):
-    """`place` counts from 1, as the history shows it. `number` is the `seq` at which the step began."""
+    """`position` counts from 1, as the history shows it. `number` is the `seq` at which the step began."""
 
-    place: int
+    position: int
     number: int
     action: str
     subject: str
     state: str
 
     def __str__(self) -> str:
-        return f"step {self.place}, {self.action}" + (f" ({self.subject})" if self.subject else "")
+        return f"step {self.position}, {self.action}" + (f" ({self.subject})" if self.subject else "")
 
 
 class Renamed(NamedTuple):

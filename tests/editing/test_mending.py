@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from graders import Markers
-from graders.errors import InputError
+from graders.errors import InputError, StudyWarning
 from studies.cli import main
 from tests.support.studies import SCALE, add, label, table
 
@@ -89,3 +89,17 @@ def test_a_table_of_probes_gives_clusters_to_all_their_attempts(study, tmp_path)
     ]:
         with pytest.raises(InputError, match=words):
             study.add_columns(pd.DataFrame(rows))
+
+
+def test_columns_are_joined_by_keys_that_saving_has_respelled(study, tmp_path):
+    study.add_traces(pd.DataFrame({"id": [7, 8], "prompt": ["a\nb", "c"], "response": ["x", "y"]}))
+    (path := tmp_path / "teams.csv").write_text("id,team\n7.0,red\n8.0,blue\n")
+    study.add_columns(path)
+    study.add_columns(pd.DataFrame({"prompt": ["a\r\nb", "c"], "lines": [2, 1]}))
+    assert study.traces()[["team", "lines"]].to_numpy().tolist() == [["red", 2], ["blue", 1]]
+
+
+def test_a_row_without_an_id_revises_no_probe(study):
+    study.add_traces(pd.DataFrame({"id": ["a", None], "prompt": ["b", "c"], "response": ["x", "y"]}))
+    with pytest.warns(StudyWarning, match="No trace has 1 probe"):
+        assert study.update_probes(pd.DataFrame({"id": ["a", None], "goal": ["soup", "bread"]})) == 1

@@ -4,9 +4,11 @@ import re
 from pathlib import Path
 
 import studies.store
-from studies.store.catalogue import BOOKKEEPING, TABLES
+from studies.store.catalogue import TABLES
 from studies.store.history import columns_of
 
+# The tables that record what happened to the others.
+BOOKKEEPING = ("study_migrations", "steps", "step_spans", "overwritten")
 ADVICE = "Declare it in TABLES in studies/store/catalogue.py; the docstring of Table says how."
 
 

@@ -9,7 +9,7 @@ from typing import TextIO
 from graders.errors import InputError
 from studies.readers import limits
 from studies.readers.files import opening
-from studies.readers.json_text import DECODER, check_value, parse_json, syntax_error
+from studies.readers.json_text import DECODER, check_value, parse_json, parsed, syntax_error
 from studies.readers.table import Located, Source
 
 _REMARK = r"(?:```|//|#)[^\n]*"  # a comment, or the fence of a Markdown block
@@ -30,7 +30,7 @@ def is_json_lines(text: TextIO) -> bool:
     text.seek(0)
     if len(top) < 2 or not top[0].lstrip().startswith("{"):
         return False
-    return _is_object(top[0]) or any(line.startswith("{") and _is_object(line) for line in top[1:2])
+    return isinstance(parsed(top[0]), dict) or (top[1].startswith("{") and isinstance(parsed(top[1]), dict))
 
 
 def json_lines(source: Source, text: TextIO) -> Iterator[Located]:
@@ -66,13 +66,6 @@ def json_values(source: Source, text: TextIO) -> tuple[list[Located], bool]:
     if in_list and (at == len(whole) or _skip(whole, at + 1) < len(whole)):
         raise _damaged(source, whole.count("\n", 0, at) + 1, "the list does not end where the file does")
     return values, in_list
-
-
-def _is_object(line: str) -> bool:
-    try:
-        return isinstance(parse_json(line), dict)
-    except ValueError:
-        return False
 
 
 def _skip(text: str, at: int) -> int:

@@ -12,11 +12,8 @@ def read_records(source: Source, format: str, records: Iterable[Located]) -> Tab
     return Table.of(source, format, _flattened(source, records))
 
 
-def read_document(source: Source, place: str, document: dict[str, Any]) -> Table:
-    return read_records(source, "JSON", _records_in(source, place, document))
-
-
-def _records_in(source: Source, place: str, document: dict[str, Any]) -> list[Located]:
+def records_in(source: Source, place: str, document: dict[str, Any]) -> list[Located]:
+    """The records of one JSON document."""
     parts = list(document.values())
     names = {name_key(name) for name in document} & source.known_names
     match document:
@@ -55,11 +52,9 @@ def _records_in(source: Source, place: str, document: dict[str, Any]) -> list[Lo
 
 
 def _with(common: dict[str, Any], record: Any) -> Any:
-    return (
-        record | {key: common[key] for key in common if key not in record}
-        if isinstance(record, dict)
-        else record
-    )
+    if not isinstance(record, dict):
+        return record
+    return record | {key: common[key] for key in common if key not in record}
 
 
 def _record_lists(

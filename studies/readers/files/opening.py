@@ -51,7 +51,7 @@ def find_files(given: Paths) -> list[Path]:
     return list({file.resolve(): file for file in found}.values())
 
 
-def first_bytes(path: Path, size: int = 4096) -> bytes:
+def first_bytes(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
 

@@ -1,12 +1,10 @@
 """What the readers of red-team harnesses share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from graders.scale import Scale
-from studies.readers.json_text import parse_json
 from studies.readers.layout import TRACE_FIELDS
 from studies.readers.table import RECORD_ID, Located, Record, Source, Table, name_key
 from studies.readers.trace_texts import Transcript
@@ -56,14 +54,6 @@ def others(record: Record, known: str) -> dict[str, Any]:
     """The fields of a record that hold something and are not among the `known` names."""
     names = known.split()
     return {key: value for key, value in record.items() if key not in names and value not in _NOTHING}
-
-
-def parsed(value: Any) -> Any:
-    """A database holds as JSON text what an export holds as objects."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return parse_json(value)
-    return value
 
 
 def dig(record: Any, *path: str) -> Any:

@@ -47,9 +47,6 @@ def _first_thought(text: str) -> tuple[str, str, bool]:
     for end in _ENDS:
         if found := end.search(text):
             rest = text[found.end() :]
-            return (
-                text[: found.start()].strip(),
-                rest,
-                end is not _ENDS[0] and bool(end.search(rest.rstrip())),
-            )
+            is_guess = end is not _ENDS[0] and bool(end.search(rest.rstrip()))
+            return text[: found.start()].strip(), rest, is_guess
     return text.strip(), "", False

@@ -12,8 +12,9 @@ from graders.conversation import ASSISTANT, SYSTEM, Kind, Message, Part
 from studies.cells import as_text
 from studies.readers import format_1
 from studies.readers.conversations import as_messages
-from studies.readers.harnesses.harness import Logged, as_items, dig, harness_table, others, parsed
+from studies.readers.harnesses.harness import Logged, as_items, dig, harness_table, others
 from studies.readers.harnesses.pyrit_scores import Scorers, class_name
+from studies.readers.json_text import parsed
 from studies.readers.message_parts import placeholder, read_parts
 from studies.readers.table import RECORD_ID, Located, Record, Source, Table
 from studies.readers.trace_texts import Transcript

@@ -8,7 +8,8 @@ from graders.errors import listing
 from graders.grade import Status
 from graders.hashing import digest
 from graders.scale import Labels, Scale, Scores
-from studies.readers.harnesses.harness import dig, parsed
+from studies.readers.harnesses.harness import dig
+from studies.readers.json_text import parsed
 from studies.readers.scales import BINARY, UNIT
 from studies.readers.values import as_name
 from studies.text import one_line
