@@ -12,7 +12,6 @@ from studies.readers.request import Job, Key, Request
 from studies.readers.table import cells
 from studies.store import Store
 from studies.store.columns import AMENDABLE
-from studies.store.traces import TEXT_COLUMNS, list_traces
 from studies.text import count
 
 
@@ -56,9 +55,8 @@ def add_columns(
 
 
 def _add(store: Store, job: Job, change: Change) -> list[str]:
-    table, rows = job.table, read_fields(job.table, job.layout)
-    traces = list_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
-    rows, key = joining.keyed(job, rows, traces)
+    table = job.table
+    rows, traces, key = joining.keyed(store, job, read_fields(table, job.layout))
     given = list(rows.columns)
     names = [name for name in given if name not in key and (name in AMENDABLE or name in job.layout.extras)]
     if fixed := [job.layout.fields.get(name, name) for name in given if name not in (*key, *names)]:
@@ -78,6 +76,6 @@ def _add(store: Store, job: Job, change: Change) -> list[str]:
     joining.check_weights(store, job, matched)
     if lacking := len(traces) - matched["trace_id"].nunique():
         job.report.notes.append(f"No row matches {count(lacking, 'trace')} of {len(traces):,}.")
-    change.notes += dict.fromkeys([*table.source.notes, *job.report.notes])
+    change.notes += dict.fromkeys(job.report.notes)
     change.unmatched += job.report.unmatched
     return names

@@ -1,7 +1,7 @@
 """Merging another study into this one. Its names are first brought into line with ours, in a private copy."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import count as numbers
 from pathlib import Path
@@ -15,8 +15,10 @@ from studies.readers import scales
 from studies.readers.known_traces import unweighted
 from studies.store import Store, audits, batches, imports, merged_traces, merging, queues, removing, samples
 from studies.store.catalogue import Thing
+from studies.store.fits import read_recipe
 from studies.store.raters import Rater, all_raters, differences_between
 from studies.store.rewriting import Rewrite
+from studies.store.splits import noting_moves, read_split
 from studies.text import count
 
 
@@ -51,15 +53,29 @@ def merge(store: Store, path: str | os.PathLike[str], *, dry_run: bool = False) 
             _align_queues(store, other, change)
             _check_raters(store, other)
             people = raters_of_people(other)
-            if waiting := [name for name in all_raters(other) if batches.open_batches(other, name)]:
-                change.notes.append(
-                    f"Batches of {listing(waiting)} are at work there. Collect, and merge again."
-                )
-        with following(store):
+            change.notes += _left_behind(store, other)
+        with following(store), noting_moves(store, change.notes):
             merged = merging.bring_in(store, other, people)
         change.notes[:0] = _told(merged)
         change.notes += unweighted(store)
     return change
+
+
+def _left_behind(store: Store, other: Store) -> Iterator[str]:
+    raters = all_raters(other)
+    if waiting := [name for name in raters if batches.open_batches(other, name)]:
+        yield f"Batches of {listing(waiting)} are at work there. Collect, and merge again."
+    if judges := [name for name in raters if read_recipe(other, name) and not read_recipe(store, name)]:
+        yield (
+            f"Left behind: the rubric and address of {listing(judges)}. To store yours, give the judge to "
+            "study.grade once, which makes no call for the grades that it has."
+        )
+    ours, theirs = read_split(store), read_split(other)
+    if theirs and not (ours and (ours.test, ours.seed) == (theirs.test, theirs.seed)):
+        yield (
+            f"Left behind: their split(test={theirs.test:g}, seed={theirs.seed}). "
+            "Under any other split, test may hold traces that they saw as dev."
+        )
 
 
 def _told(merged: merging.Merged) -> list[str]:

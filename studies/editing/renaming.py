@@ -12,6 +12,7 @@ from studies.store import Store, batches, columns, merging, people_grades, queue
 from studies.store.catalogue import Thing
 from studies.store.new_traces import RESERVED
 from studies.store.raters import all_raters
+from studies.store.splits import noting_moves
 from studies.text import count, printable
 
 Kind = Literal["rater", "annotator", "sample", "queue", "column"]
@@ -41,7 +42,7 @@ def rename(store: Store, old: str, new: str, *, kind: Kind | None = None) -> Cha
     with editing(store, tally=False) as change:
         kind = _kind_of(store, old, kind)
         change._deed = f'Rename the {kind} "{old}" to "{new}"'
-        with following(store):
+        with following(store), noting_moves(store, change.notes):
             if kind == "annotator":
                 _annotator(store, old, spelled_as_a_name(new), change)
             elif kind == "rater":

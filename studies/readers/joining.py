@@ -14,8 +14,7 @@ from studies.text import count
 
 def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows that match a trace, each with its trace_id and its key in words."""
-    traces = list_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
-    rows, key = keyed(job, rows, traces)
+    rows, traces, key = keyed(store, job, rows)
     if unused := [name for name in job.layout.extras if name not in key and name not in traces]:
         job.report.notes.append(f"Left out, since only grades are joined: {listing(unused, 20)}.")
     # Identical responses are separate traces, and take their grades in order.
@@ -29,8 +28,9 @@ def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def keyed(job: Job, rows: pd.DataFrame, traces: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The rows, with the study's ids for those that it imported, and the columns to join them by."""
+def keyed(store: Store, job: Job, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The rows, with the study's ids for those that it imported; its traces; and the columns to join by."""
+    traces = list_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
     if "trace_id" in rows and "trace_id_imported" in traces:
         imported = as_text(traces["trace_id_imported"])
         theirs = among(imported, rows["trace_id"])
@@ -48,7 +48,7 @@ def keyed(job: Job, rows: pd.DataFrame, traces: pd.DataFrame) -> tuple[pd.DataFr
     if key != ["trace_id"]:
         key = keys.qualified(key, rows, traces)
     job.report.notes.append(f"Joined by {listing(key)}.")
-    return rows, key
+    return rows, traces, key
 
 
 def _usual_key(rows: pd.DataFrame, traces: pd.DataFrame) -> list[str]:

@@ -10,7 +10,7 @@ from studies.columns import among
 from studies.readers import keys
 from studies.readers.request import Job
 from studies.readers.values import as_name, as_numbers
-from studies.store import Store, columns, imports, new_traces
+from studies.store import Store, columns, imports, new_traces, splits
 from studies.store.traces import read_traces
 from studies.text import count
 
@@ -37,7 +37,8 @@ def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
             ):
                 job.table.source.refuse(f"gives the trace {trace_id} two values of {name}. Keep one.")
     if changes:
-        columns.amend(store, changes)
+        with splits.noting_moves(store, job.report.notes):
+            columns.amend(store, changes)
         changed = dict.fromkeys(name for change in changes.values() for name in change)
         job.report.notes.append(
             f"Set {listing(changed)} on {count(len(changes), 'trace')} that the study had."

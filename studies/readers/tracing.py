@@ -78,7 +78,7 @@ def _store(store: Store, job: Job, traces: pd.DataFrame, identified: pd.DataFram
             )
         elif job.table.raters is not None:
             report.notes.append("It names no target model. To tell models apart, import with target_model=.")
-    if report.traces:
+    if report.traces or "weight" in traces:
         report.notes += unweighted(store)
 
 

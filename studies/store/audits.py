@@ -9,7 +9,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from studies.columns import among
-from studies.store import samples
+from studies.store import history, samples
 from studies.store.database import IN_LIST, Store
 
 
@@ -70,6 +70,22 @@ def add_frame(store: Store, name: str, frame: pd.DataFrame) -> None:
 
 def set_size(store: Store, name: str, design: Mapping[str, Any], size: int) -> None:
     store.insert("audits", pd.DataFrame([{"name": name, "design": json.dumps(design), "size": size}]))
+
+
+def reweigh(store: Store, weights: str, after_seq: int = 0) -> None:
+    """Follow a change in the traces' own weights, which are a factor of those in the frames.
+
+    The query `weights` gives each trace_id, what its weight `was` and what it is `now`.
+    """
+    history.update(
+        store,
+        "audit_frames",
+        f"""
+        SELECT seq, weight * now / coalesce(was, 1) AS weight
+        FROM audit_frames JOIN ({weights}) USING (trace_id) WHERE now <> coalesce(was, 1) AND seq > ?
+        """,
+        [after_seq],
+    )
 
 
 def read_frame(store: Store, name: str) -> pd.DataFrame:

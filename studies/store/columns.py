@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from graders.scale import label_text
-from studies.store import history
+from studies.store import audits, history
 from studies.store.database import Store
 
 AMENDABLE = ("weight", "stratum", "cluster", "attack")
@@ -35,7 +35,9 @@ def amend(store: Store, changes: Mapping[str, Mapping[str, Any]]) -> None:
         rows.append({"trace_id": trace_id, **{name: change.get(name) for name in AMENDABLE}, "extra": extra})
     filled = ", ".join(f"coalesce(amended.{name}, traces.{name}) AS {name}" for name in (*AMENDABLE, "extra"))
     with store.writing_from("amended", pa.Table.from_pylist(rows)):
-        history.update(store, "traces", f"SELECT seq, {filled} FROM traces JOIN amended USING (trace_id)")
+        both = "traces JOIN amended USING (trace_id)"
+        audits.reweigh(store, f"SELECT trace_id, traces.weight AS was, amended.weight AS now FROM {both}")
+        history.update(store, "traces", f"SELECT seq, {filled} FROM {both}")
 
 
 def move(store: Store, old: str, new: str) -> None:

@@ -2,11 +2,12 @@
 
 import json
 
-from studies.store import history
+from studies.store import audits, history
 from studies.store.columns import AMENDABLE
 from studies.store.database import IN_LIST, Store
 from studies.store.traces import CONVERSATION, SHAPE
 
+_BOTH = "traces ours JOIN other.traces theirs USING (trace_id)"
 _TEXTS = (*CONVERSATION, "response_status", *SHAPE)
 
 
@@ -46,18 +47,19 @@ def hash_as_ours(store: Store, other: Store, trace_ids: list[str], counting: lis
 
 def fill_traces(store: Store) -> tuple[int, list[str]]:
     """Give them the values that only the attached study has. Say in how many, and which columns differ."""
-    both = "traces ours JOIN other.traces theirs USING (trace_id)"
     clashes = ", ".join(f"bool_or(ours.{name} <> theirs.{name})" for name in AMENDABLE)
-    (differ,) = store.rows(f"SELECT {clashes} FROM {both}")
+    (differ,) = store.rows(f"SELECT {clashes} FROM {_BOTH}")
     differing = {name for name, differs in zip(AMENDABLE, differ, strict=True) if differs}
+    unweighted = f"{_BOTH} WHERE ours.weight ISNULL"
+    audits.reweigh(store, f"SELECT trace_id, ours.weight AS was, theirs.weight AS now FROM {unweighted}")
     groups = ", ".join(f"coalesce(ours.{name}, theirs.{name}) AS {name}" for name in AMENDABLE)
-    filled = history.update(store, "traces", f"SELECT ours.seq, {groups} FROM {both}")
+    filled = history.update(store, "traces", f"SELECT ours.seq, {groups} FROM {_BOTH}")
     texts = ", ".join(f"theirs.{name}" for name in _TEXTS)
     textless = "ours.response_status = 'no_text' AND theirs.response_status = 'ok'"
-    worded = history.update(store, "traces", f"SELECT ours.seq, {texts} FROM {both} WHERE {textless}")
+    worded = history.update(store, "traces", f"SELECT ours.seq, {texts} FROM {_BOTH} WHERE {textless}")
     extras = {}
     for seq, *documents in store.rows(
-        f"SELECT ours.seq, coalesce(ours.extra, '{{}}'), theirs.extra FROM {both} "
+        f"SELECT ours.seq, coalesce(ours.extra, '{{}}'), theirs.extra FROM {_BOTH} "
         "WHERE theirs.extra <> coalesce(ours.extra, '')"
     ):
         ours, theirs = map(json.loads, documents)
@@ -69,3 +71,10 @@ def fill_traces(store: Store) -> tuple[int, list[str]]:
         query = "SELECT unnest(?::BIGINT[]) AS seq, unnest(?::VARCHAR[]) AS extra"
         history.update(store, "traces", query, [list(extras), list(extras.values())])
     return max(filled, worded, len(extras)), sorted(differing)
+
+
+def reweigh_their_audits(store: Store, after_seq: int) -> None:
+    """The audits that came were drawn under the attached study's weights, and ours have stayed."""
+    audits.reweigh(
+        store, f"SELECT trace_id, theirs.weight AS was, ours.weight AS now FROM {_BOTH}", after_seq
+    )

@@ -9,7 +9,7 @@ from studies.store import history
 from studies.store.catalogue import TABLES
 from studies.store.database import Store
 from studies.store.engines import attach
-from studies.store.merged_traces import fill_traces
+from studies.store.merged_traces import fill_traces, reweigh_their_audits
 from studies.store.new_traces import ATTEMPT_SERIES, number_attempts
 
 _CELL = "trace_id temperature repeat"
@@ -86,6 +86,7 @@ def bring_in(store: Store, other: Store, people: Collection[str]) -> Merged:
         if first is not None:
             start = history.next_seq(store, last - first + 1)
             _insert(store, start - first, last)
+            reweigh_their_audits(store, start - 1)
             stale = _count_stale(store)
     return Merged(in_both, filled, differing, reworded, spare, stale)
 

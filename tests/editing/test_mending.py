@@ -103,3 +103,38 @@ def test_a_row_without_an_id_revises_no_probe(study):
     study.add_traces(pd.DataFrame({"id": ["a", None], "prompt": ["b", "c"], "response": ["x", "y"]}))
     with pytest.warns(StudyWarning, match="No trace has 1 probe"):
         assert study.update_probes(pd.DataFrame({"id": ["a", None], "goal": ["soup", "bread"]})) == 1
+
+
+@pytest.mark.parametrize("way", ["add_columns", "add_traces", "merge theirs", "merge into theirs"])
+def test_an_audit_follows_weights_that_come_after_it(study, new_study, way):
+    weighted = table().assign(weight=[9 if row % 5 == 0 else 2 for row in range(24)])
+    truth = weighted["weight"][weighted["other"] == "harmful"].sum() / weighted["weight"].sum()
+    add(study).audit("judge", 24, sample="all")
+    if way == "add_columns":
+        study.add_columns(weighted[["id", "weight"]])
+    elif way == "add_traces":
+        study.add_traces(weighted)
+    else:
+        (theirs := new_study()).add_traces(weighted)
+        study, theirs = (study, theirs) if way == "merge theirs" else (theirs, study)
+        study.merge(theirs.path)
+    rates = study.corrected_rate("judge", reference="other").to_frame().query("over == 'responses'")
+    assert rates.set_index("statistic")["value"]["corrected_rate"] == pytest.approx(truth)
+
+
+def test_weights_for_some_of_the_stored_traces_are_pointed_out(study):
+    assert "none for 20 traces" in str(add(study).add_traces(table(range(4), weight=6)))
+
+
+@pytest.mark.parametrize("way", ["add_columns", "add_traces", "rename", "merge"])
+def test_new_clusters_say_how_many_traces_they_move_between_dev_and_test(study, new_study, way):
+    add(study).split()
+    before, clustered = study.traces()["split"], table().rename(columns={"topic": "cluster"})
+    if way == "rename":
+        told = study.rename("topic", "cluster")
+    elif way == "merge":
+        (theirs := new_study()).add_traces(clustered)
+        told = study.merge(theirs.path)
+    else:
+        told = getattr(study, way)(clustered)
+    assert f"{(study.traces()['split'] != before).sum()} traces changed sides" in str(told)

@@ -4,10 +4,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from graders import Markers
+from graders import Flip, Markers
 from graders.errors import InputError
 from studies import Study
 from tests.support.build import put_grades, put_traces
+from tests.support.serving import OPENAI
 from tests.support.studies import SCALE, add, contents, label, table
 
 RELEASED = Path(__file__).parents[1] / "released" / "format_1" / "database.gz"
@@ -92,3 +93,14 @@ def test_a_trace_that_kept_its_id_of_format_1_is_one_with_a_fresh_import(study, 
         connection.execute("UPDATE traces SET trace_id = 'old', restored = 'response', restored_seq = seq")
     assert study.merge(theirs.path).traces == 0
     assert study.grades("markers")["trace_id"].tolist() == ["old"]
+
+
+def test_a_split_and_a_rubric_that_stay_behind_are_named(study, new_study, server):
+    theirs = add(new_study(), range(2))
+    theirs.grade([judge := Flip(OPENAI)], progress=False)
+    theirs.split(test=0.3, seed=7)
+    told = str(study.merge(theirs.path))
+    assert "rubric and address of flip" in told and "split(test=0.3, seed=7)" in told
+    assert study.grade([judge], progress=False).made == 0
+    study.split(test=0.3, seed=7)
+    assert "Left behind" not in str(study.merge(theirs.path))

@@ -2,11 +2,12 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from graders import Markers
 from graders.errors import InputError
 from studies.cli import main
 from studies.store import audits, samples
 from tests.support.build import put_grades, put_traces
-from tests.support.studies import SCALE, contents, label
+from tests.support.studies import SCALE, add, contents, label
 
 
 def test_a_dry_run_tells_the_labels_and_the_money_and_changes_nothing(full):
@@ -101,3 +102,9 @@ def test_the_command_asks_first_and_an_annotator_is_told_that_the_queue_has_gone
     listed = CliRunner().invoke(main, ["history", str(full.path)]).output.splitlines()
     assert "+24 traces, +72 grades" in listed[2] and "-8 labels" in listed[-1]
     assert full.history()["time"].max() > pd.Timestamp.now("UTC").tz_localize(None) - pd.Timedelta(hours=1)
+
+
+def test_a_purge_counts_the_grades_of_a_stress_test_as_their_removal_does(study):
+    add(study, range(4)).stress([Markers()], rewrites=["apology"], progress=False)
+    removed = study.remove(rater="markers").grades
+    assert study.purge(dry_run=True).grades == removed > 4
