@@ -66,10 +66,8 @@ def _add(store: Store, job: Job, change: Change) -> list[str]:
         )
     if not names:
         table.source.refuse(f"has no column to add beside its key, {listing(key)}. {job.report.notes[-1]}")
-    trace_ids = traces["trace_id"].tolist()
-    ids = cells(
-        ([trace_ids[at] for at in found] or None for found in keys.find(rows, traces, key)), rows.index
-    )
+    trace_ids, found = traces["trace_id"].tolist(), keys.find(rows, traces, key)
+    ids = cells(([trace_ids[at] for at in positions] or None for positions in found), rows.index)
     joining.check_matched(job, rows, traces, key, ids, "Name another key=.")
     matched = rows[names].assign(trace_id=ids)[ids.notna()].explode("trace_id", ignore_index=True)
     complete(store, job, matched)

@@ -57,17 +57,14 @@ def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
     if key not in traces:
         traces[key] = traces["probe_id"]
     wanted: dict[str | None, dict[str, object]] = {}
-    found: dict[str | None, list[int]] = {}
-    for at, row, positions in zip(
-        rows.index, rows.to_dict("records"), keys.find(rows, traces, [key]), strict=True
-    ):
+    for at, row in zip(rows.index, rows.to_dict("records"), strict=True):
         name = values.as_name(row[key])
         given = {field: row[field] for field in _REVISED if row.get(field) is not None}
         if wanted.setdefault(name, given) != given:
             table.source.refuse(
                 f'says two things of "{one_line(name)}", the second on {table.places[at]}. Remove one.'
             )
-        found[name] = positions
+    found = dict(zip(values.as_names(rows[key]), keys.find(rows, traces, [key]), strict=True))
     if unknown := [one_line(name, 40) for name in wanted if not found[name]]:
         if len(unknown) == len(wanted):
             table.source.refuse(
