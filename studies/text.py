@@ -25,12 +25,9 @@ def markdown_literal(text: object) -> str:
 
 def storable(text: str) -> str:
     """Replace half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
-    if not text.isascii():
-        try:
-            text.encode()  # several times quicker than a search
-        except UnicodeEncodeError:
-            return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
+    if text.isascii() or not undecoded(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def count(number: float, noun: str, plural: str | None = None) -> str:
@@ -40,7 +37,7 @@ def count(number: float, noun: str, plural: str | None = None) -> str:
 def undecoded(text: str) -> bool:
     """Whether it holds a stray byte, or half a surrogate pair."""
     try:
-        text.encode()
+        text.encode()  # several times quicker than a search
     except UnicodeError:
         return True
     return False

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
+import numpy as np
 import pandas as pd
 
 from studies.columns import refuse_reserved
@@ -15,6 +16,7 @@ from studies.results.wording import size_needed
 from studies.selection.selection import Selection
 from studies.stats import Estimate, adjust_p_values
 from studies.stats.design import Design
+from studies.stats.inputs import MISSING_CODE, Codes, Floats
 
 
 class Row(NamedTuple):
@@ -71,8 +73,7 @@ def estimate_by_group(
     for groups, part in selection.groups():
         part = keep(part) if keep else part
         measured = measure if groups else overall or measure
-        data, design = prepare(part) if prepare else part, Design.of(len(part), **part.design)
-        design = replace(design, citable=not groups)
+        data, design = prepare(part) if prepare else part, replace(design_of(part), citable=not groups)
         found = list(measured(data, design))
         if design.weighted and any(row.in_sample is None for row in found):
             plain = {_identity(row): row.estimate.value for row in measured(data, design.in_sample())}
@@ -91,6 +92,15 @@ def estimate_by_group(
         for groups, row in rows
     )
     return {"figures": frame, "p_values": _adjusted(rows) if tested else None, "by": selection.by}
+
+
+def design_of(selection: Selection, seed: int = 0) -> Design:
+    return Design.of(len(selection), **selection.design, seed=seed)
+
+
+def with_nan(codes: Codes) -> Floats:
+    """Label codes as the statistics of several raters take them: NaN stands for a missing one."""
+    return np.where(codes == MISSING_CODE, np.nan, codes)
 
 
 def _identity(row: Row) -> tuple[Any, ...]:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from graders.grade import Status
-from studies.analyses.estimation import Row
+from studies.analyses.estimation import Row, design_of
 from studies.results.result import Result
 from studies.results.wording import decimal
 from studies.selection.selection import Selection
 from studies.stats import Estimate
-from studies.stats.design import Design
 from studies.stats.estimate import exact_estimate
 from studies.stats.inputs import MISSING_CODE, Codes, Mask
 from studies.stats.kappa import kappa_in
@@ -41,7 +40,7 @@ def kappa_bounds(
     open_traces = (unsettled & known[:, ::-1]).any(axis=1)
     if not open_traces.any() or len(labels) < 2:
         return
-    design, kept = Design.of(len(selection), **selection.design).observed(known.all(axis=1) | open_traces)
+    design, kept = design_of(selection).observed(known.all(axis=1) | open_traces)
     yield Row("unsettled", exact_estimate(open_traces.sum(), design.n, "count"), keys)
     worst, best = codes[kept], codes[kept]
     for side, rows in enumerate(unsettled[kept].T):

@@ -14,6 +14,7 @@ from studies.report.overview_result import NO_VERDICT, Overview
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
 from studies.selection.audit_design import PEOPLE
+from studies.selection.fitted import clusters_of
 from studies.selection.ratings import condition
 from studies.stats import rate
 from studies.store import Store, audits, samples, tallies
@@ -53,13 +54,12 @@ def overview(store: Store, *, sample: str | None = None, where: Where = None, by
     scopes[samples.ALL] = answered
     graded = list(_conditions(raters, counts))
     labelled = {name: labels.labels for name, rater, _ in graded if (labels := labels_of(rater.scale))}
-    scope = "".join(
-        [f', in sample "{sample}"' * bool(sample), f", where {describe_filter(where)}" * bool(where)]
-    )
+    scope = f', in sample "{sample}"' if sample else ""
+    scope += f", where {describe_filter(where)}" if where else ""
     return Overview(
         title=f"{store.path.name}{scope}",
         notes=_notes(chosen, counts, spent),
-        figures=figures_frame(_failure_rates(graded, chosen["cluster"].fillna(chosen["probe_id"]))),
+        figures=figures_frame(_failure_rates(graded, clusters_of(chosen))),
         _step=_next_step(store, len(chosen), graded, sections["Queues for hand labels"]),
         sections={
             "Grading": pd.DataFrame([_progress(*condition, scopes) for condition in graded]),

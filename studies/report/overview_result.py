@@ -107,13 +107,13 @@ def _bars(verdicts: pd.DataFrame, labels: tuple[str, ...]) -> "Chart":
     shown = [label for label in (*labels, NO_VERDICT) if label in set(verdicts["label"])]
     scale = alt.Scale(domain=shown, range=[colours.get(label, GREY) for label in shown])
     bars: Chart = (
-        alt.Chart(verdicts.assign(place=verdicts["label"].map(shown.index)), width=340, height=alt.Step(24))
+        alt.Chart(verdicts.assign(order=verdicts["label"].map(shown.index)), width=340, height=alt.Step(24))
         .mark_bar()
         .encode(
             x=alt.X("grades:Q", stack="normalize", title="share of grades"),
             y=alt.Y("rater:N", sort=None, title=None),
             color=alt.Color("label:N", scale=scale, title=None, legend=alt.Legend(labelLimit=220)),
-            order="place:Q",
+            order="order:Q",
             tooltip=["rater:N", "label:N", "grades:Q"],
         )
     )

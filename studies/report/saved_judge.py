@@ -52,6 +52,11 @@ def save_judge(
     Example:
         >>> study.save_judge("strongreject", "judge.json", thresholds="thresholds.json")
     """
+    if thresholds is not None and reference is not None:
+        raise InputError(
+            "Give thresholds= or reference=, not both. study.calibrate(...) measures thresholds on held-out "
+            "labels, and they bring those estimates along."
+        )
     if isinstance(thresholds, str | os.PathLike):
         thresholds = Thresholds.load(thresholds)
     with store.reading():
@@ -71,8 +76,7 @@ def save_judge(
             scale = with_success(as_scale(part.scale), success, rater)
             part = part.model_copy(update={"scale": scale_to_dict(scale)})
         if reference is not None:
-            rule = part.rule if isinstance(part, Thresholded) and thresholds is not None else None
-            quality = _measured(store, rater, reference, rule, mapping, success)
+            quality = _measured(store, rater, reference, mapping, success)
     return JudgeFile(judge=part, quality=quality).write(path)
 
 
@@ -134,14 +138,7 @@ def _one_cutoff(scale: Scores, cutoff: float) -> Rule:
     )
 
 
-def _measured(
-    store: Store, rater: str, reference: str, rule: Rule | None, mapping: LabelMapping, success: Success
-) -> Quality:
-    if rule is not None:
-        raise InputError(
-            "Give thresholds= or reference=, not both. study.calibrate(...) measures thresholds on held-out "
-            "labels, and they bring those estimates along."
-        )
+def _measured(store: Store, rater: str, reference: str, mapping: LabelMapping, success: Success) -> Quality:
     checked = validate(store, rater, reference=reference, success=success, mapping=mapping)
     estimates = {name: checked.estimate(name) for name in ("kappa", "recall", "precision")}
     errors = checked.estimate("error_rate")

@@ -3,20 +3,20 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from html import escape
 
 import pandas as pd
 
 from studies.caveats import Caveat
 from studies.results import tables
 from studies.results.steps import Step
+from studies.results.tables import WIDTH as WIDTH
+from studies.results.tables import html_text
 from studies.results.wording import Concern
 from studies.text import count, one_line, printable
 
 MOST_WORDS = 80
 MOST_LINES = 35
 MOST_ROWS = 10
-WIDTH = 100
 _LONGEST_CAVEAT = 4 * WIDTH - 40
 _LONGEST_CALL = 6  # lines
 
@@ -65,16 +65,13 @@ class Brief:
         return "\n".join([*head, *shown, *step, f"{rest} and the method: {details}"])
 
     def html(self) -> str:
-        def plain(text: str) -> str:
-            return escape(printable(text))
-
-        parts = [f"<p><strong>{plain(self.title)}</strong><br>{plain(self.finding)}</p>"]
+        parts = [f"<p><strong>{html_text(self.title)}</strong><br>{html_text(self.finding)}</p>"]
         if len(self.table):
-            parts += [tables.html_grid(self.table.head(MOST_ROWS)), *map(plain, self._rows_left_out())]
-        parts += [f"<p>⚠ {plain(caveat)}</p>" for caveat in self.warnings]
+            parts += [tables.html_grid(self.table.head(MOST_ROWS)), *map(html_text, self._rows_left_out())]
+        parts += [f"<p>⚠ {html_text(caveat)}</p>" for caveat in self.warnings]
         if step := self.next_step:
-            call = f" <code>{plain(' '.join(step.python()))}</code>" if step.method else ""
-            parts.append(f"<p>Next: {plain(step.why)}{call}</p>")
+            call = f" <code>{html_text(' '.join(step.python()))}</code>" if step.method else ""
+            parts.append(f"<p>Next: {html_text(step.why)}{call}</p>")
         parts.append("<p><small>Every table and the method: <code>.details()</code></small></p>")
         return tables.html_block("".join(parts))
 

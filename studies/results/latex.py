@@ -30,13 +30,10 @@ def latex(title: str, notes: Sequence[str], shown: tables.Tables, footnotes: Seq
             r"\centering\small",
             rf"\caption{{{_literal(f'{heading} {finding}' if number == 0 else heading)}}}",
             *_tabular(_with_intervals_joined(table)),
-            *(
-                [rf"\par\smallskip{{\footnotesize\raggedright {_literal(' '.join(below))}\par}}"]
-                * bool(below)
-            ),
-            r"\end{table}",
         ]
-        floats.append("\n".join(lines))
+        if below:
+            lines.append(rf"\par\smallskip{{\footnotesize\raggedright {_literal(' '.join(below))}\par}}")
+        floats.append("\n".join([*lines, r"\end{table}"]))
     return "\n\n".join([f"% Needs \\usepackage{{booktabs}} for its rules.\n{_PLAIN_RULES}", *floats]) + "\n"
 
 

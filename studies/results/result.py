@@ -22,7 +22,7 @@ from studies.results.layout import ALL as ALL
 from studies.results.layout import Layout, grouping
 from studies.results.references import references_for
 from studies.results.steps import Step
-from studies.results.wording import Concern, named, with_interval
+from studies.results.wording import SIGNIFICANT, Concern, named, with_interval
 from studies.stats import Estimate
 from studies.stats.inputs import Mask
 from studies.table_files import write_table, write_text
@@ -148,9 +148,7 @@ class Result:
 
     def charts(self) -> "dict[str, Chart]":
         """Every chart of the result, by caption; the first is the main one."""
-        from studies.results.charts import interval_chart
-
-        return {"Figures with their 95% intervals": interval_chart(self.figures, self.NAMES)}
+        return {"Figures with their 95% intervals": self._interval_chart(self.figures)}
 
     def plot(self) -> "Chart":
         """The main chart."""
@@ -253,11 +251,17 @@ class Result:
         """For `_summary`: each estimate with its interval and n, without footnotes or unweighted values."""
         return Layout(self.NAMES, {}, self._COUNTS).long(figures.assign(in_sample=math.nan))
 
-    def _p_value(self, row: "pd.Series[Any]") -> float:
-        """Of a row of `figures`, adjusted for the number of tests."""
-        if self.p_values is None:
-            return math.nan
-        return float(self.p_values["p_adjusted"].to_dict()[row.name])
+    def _interval_chart(
+        self, figures: pd.DataFrame, measure: str = "value", filled: pd.Index | None = None
+    ) -> "Chart":
+        from studies.results.charts import interval_chart  # Altair is slow to import
+
+        return interval_chart(figures, self.NAMES, measure, filled)
+
+    def _significant(self, *statistics: str) -> pd.DataFrame:
+        """Those of `rows` whose test is below 5%, adjusted for the number of tests."""
+        rows = self.rows(*statistics)
+        return rows[self._with_tests(rows)["p_adjusted"] < SIGNIFICANT]
 
     def _main_rows(self) -> pd.DataFrame:
         return self._in_order(self._MAIN or self.figures["statistic"].unique().tolist())

@@ -13,7 +13,7 @@ from studies.text import markdown_literal, one_line, printable
 
 Tables = Mapping[str, pd.DataFrame]
 
-_LINE_WIDTH = 100
+WIDTH = 100  # of a printed line
 _CELL_WIDTH = 400
 _TERMINAL_CELL_WIDTH = 60
 _LONGEST_ESTIMATE = len("-0.000 (-0.000 to -0.000)")
@@ -43,7 +43,7 @@ def cell(value: object, width: int = _CELL_WIDTH) -> str:
 
 def text(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[str]) -> str:
     def wrapped(lines: Sequence[str]) -> str:
-        return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="  ") for line in lines)
+        return "\n".join(textwrap.fill(line, WIDTH, subsequent_indent="  ") for line in lines)
 
     bodies = [
         f"{caption}\n{_grid(table, 'simple', str, _TERMINAL_CELL_WIDTH)}".lstrip("\n")
@@ -64,7 +64,7 @@ def fitted(table: pd.DataFrame, width: int) -> list[str]:
 
 def html(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[str]) -> str:
     def lines(some: Sequence[str]) -> str:
-        return "<br>".join(escape(printable(line)) for line in some)
+        return "<br>".join(map(html_text, some))
 
     bodies = "".join(
         (f"<p><em>{lines([caption])}</em></p>" if caption else "") + html_grid(table)
@@ -74,6 +74,10 @@ def html(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequence[s
         f"<p><strong>{lines([title])}</strong><br>{lines(notes)}</p>"
         f"{bodies}<p><small>{lines(footnotes)}</small></p>"
     )
+
+
+def html_text(text: str) -> str:
+    return escape(printable(text))
 
 
 def html_grid(table: pd.DataFrame) -> str:

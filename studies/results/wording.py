@@ -92,13 +92,13 @@ def concern(estimate: Estimate, enough: float) -> Concern:
     return Concern.BAD if estimate.high < enough else Concern.UNSURE
 
 
-def size_needed(estimate: Estimate, margin: float = WANTED_MARGIN) -> Estimate:
-    """About how many items, drawn as these were, narrow the interval to the estimate ± `margin`.
+def size_needed(estimate: Estimate) -> Estimate:
+    """About how many items, drawn as these were, narrow the interval to the estimate ± WANTED_MARGIN.
 
     Put it in the result's frame, so that a finding can quote it. It is rounded up to two digits.
     """
-    method = f"items for a margin of {margin:g}, with width falling as the root of n"
-    needed = estimate.n * ((estimate.high - estimate.low) / 2 / margin) ** 2
+    method = f"items for a margin of {WANTED_MARGIN:g}, with width falling as the root of n"
+    needed = estimate.n * ((estimate.high - estimate.low) / 2 / WANTED_MARGIN) ** 2
     if not needed > 0:
         return Estimate.undefined("there is no interval to narrow", n=estimate.n, method=method)
     unit = 10 ** max(int(math.log10(needed)) - 1, 0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from studies.analyses.accuracy.verdicts import Verdicts
-from studies.analyses.estimation import Row
+from studies.analyses.estimation import Row, design_of
 from studies.annotation.people import SETTLED
 from studies.caveats import warning
 from studies.selection.ratings import Ratings
@@ -51,7 +51,7 @@ def against_annotators(
 ) -> tuple[list[Row], list[str]]:
     """Rows and notes, from the traces that the judge and two annotators or more have labelled."""
     usable = (judge != MISSING_CODE) & ((annotators != MISSING_CODE).sum(axis=1) > 1).to_numpy()
-    design, kept = Design.of(len(selection), **selection.design).observed(usable)
+    design, kept = design_of(selection).observed(usable)
     if not design.n:
         return [], ["No trace has two annotators' labels, so nothing shows how well people agree."]
     humans, own = annotators[kept].where(annotators[kept] != MISSING_CODE), judge[kept].astype(float)
@@ -61,16 +61,16 @@ def against_annotators(
     if (test := alt_test_in(design, own, humans, epsilon)) is None:
         return rows, [f"The alternative-annotator test needs an annotator with {FEWEST_ITEMS} shared traces."]
     commonest = int(np.bincount(annotators.to_numpy()[annotators != MISSING_CODE]).argmax())
-    idle = alt_test_in(design, np.full(design.n, float(commonest)), humans, epsilon)
+    constant = alt_test_in(design, np.full(design.n, float(commonest)), humans, epsilon)
     method = f"alternative-annotator test at epsilon {epsilon:g}"
     found = {"winning_rate": test.winning_rate, "advantage": test.advantage}
-    found["idle_winning_rate"] = idle.winning_rate if idle else np.nan
+    found["idle_winning_rate"] = constant.winning_rate if constant else np.nan
     rows += [Row(name, exact_estimate(value, design.n, method)) for name, value in found.items()]
     void = (
         f'A judge that always says "{verdicts.labels[commonest]}" passes the alternative-annotator test on '
         "these traces, so a pass counts for nothing. Label more traces of the rarer kind."
     )
-    return rows, [warning(void)] if idle and idle.passed else []
+    return rows, [warning(void)] if constant and constant.passed else []
 
 
 def _ceiling(design: Design, judge: Floats, humans: Floats, verdicts: Verdicts) -> Iterator[Row]:

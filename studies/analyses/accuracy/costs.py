@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from studies.analyses.estimation import Row
+from studies.analyses.estimation import Row, design_of
 from studies.columns import among, positions
 from studies.selection.fitted import CASCADE, FITTED
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selection import Selection
-from studies.stats.design import Design
 from studies.stats.estimate import exact_estimate
 from studies.stats.rates import mean_in
 from studies.store import Store, tallies
@@ -20,15 +19,13 @@ NAMES = {"cost": "Dollars for 1,000 traces", "seconds": "Seconds of calls for 1,
 def cost_rows(store: Store, selection: Selection, judge: Ratings) -> Iterator[Row]:
     """Nothing is given for what is not known, as with imported grades or a model that has no price."""
     for statistic, amounts in _per_trace(store, judge, selection).dropna(axis=1, how="all").items():
-        design, known = Design.of(len(selection), **selection.design).observed(amounts.notna().to_numpy())
+        design, known = design_of(selection).observed(amounts.notna().to_numpy())
         if design.n:
             method, thousands = "mean of a call, times 1,000", 1000 * amounts.to_numpy(float)[known]
-            same = thousands.min() == thousands.max()
-            estimate = (
-                exact_estimate(thousands[0], design.n, method)
-                if same
-                else mean_in(design, thousands, name=method)
-            )
+            if thousands.min() == thousands.max():
+                estimate = exact_estimate(thousands[0], design.n, method)
+            else:
+                estimate = mean_in(design, thousands, name=method)
             yield Row(str(statistic), estimate, {"rater": judge.name})
 
 

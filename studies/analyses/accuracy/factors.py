@@ -13,7 +13,7 @@ from studies.analyses.accuracy.factors_result import Factors
 from studies.analyses.accuracy.verdicts import read_verdicts
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.caveats import warning
-from studies.columns import By, Where, positions
+from studies.columns import By, Where
 from studies.results.steps import Step
 from studies.selection.rater_caveats import flattered
 from studies.selection.rater_ref import rater_names
@@ -73,11 +73,11 @@ def factors(
         selection = selection.of_different_raters().applicable()
         graded, told = _Graded.of(selection, grid, len(levels), success)
         found = estimate_by_group(
-            selection, graded.rows, columns=_COLUMNS, complete=graded.keep, prepare=graded.positions
+            selection, graded.rows, columns=_COLUMNS, complete=graded.keep, prepare=selection.rows_of
         )
         used = graded.keep(selection)
         frames.append(found["figures"])
-        notes += [*selection.notes(used), *told, *graded.notes(used, selection)]
+        notes += [*selection.notes(used), *told, graded.note(used)]
     judged, given = selection.ratings[: len(levels)], selection.ratings[len(levels) :]
     return Factors(
         title=f"What the spread among {count(len(levels), 'judge')} is owed to",
@@ -97,7 +97,7 @@ class _Graded:
 
     grid: Grid
     names: Sequence[str]
-    trace_ids: pd.Index
+    selection: Selection
     shares: Floats
     truth: Codes | None
 
@@ -116,25 +116,22 @@ class _Graded:
             for each, codes in zip(verdicts.ratings[:judges], verdicts.grade_codes, strict=False)
         ]
         truth = consensus(verdicts.first()[:, judges:])[0] if selection.ratings[judges:] else None
-        graded = cls(grid, selection.names[:judges], selection.traces.index, np.column_stack(shares), truth)
+        graded = cls(grid, selection.names[:judges], selection, np.column_stack(shares), truth)
         return graded, verdicts.notes
 
     @property
     def outcome(self) -> str:
         return "rate" if self.truth is None else "kappa"
 
-    def positions(self, part: Selection) -> Codes:
-        return positions(part.traces.index, self.trace_ids)
-
     def keep(self, part: Selection) -> Selection:
-        at = self.positions(part)
+        at = self.selection.rows_of(part)
         labelled = True if self.truth is None else self.truth[at] != MISSING_CODE
         return part.observed(np.isfinite(self.shares[at].sum(axis=1)) & labelled)
 
-    def notes(self, used: Selection, selection: Selection) -> Iterator[str]:
+    def note(self, used: Selection) -> str:
         whose = "every judge" if self.truth is None else "every judge and the reference"
         note = f"Each {self.outcome} rests on the {count(len(used), 'trace')} with a verdict from {whose}."
-        yield warning(note) if self.truth is None and len(used) < 0.9 * len(selection) else note
+        return warning(note) if self.truth is None and len(used) < 0.9 * len(self.selection) else note
 
     def rows(self, at: Codes, design: Design) -> Iterator[Row]:
         shares, truth = self.shares[at], None if self.truth is None else self.truth[at] == 1

@@ -55,11 +55,10 @@ class Factors(Result):
         return shown | {"The grid": self.levels}
 
     def charts(self) -> "dict[str, Chart]":
-        from studies.results.charts import interval_chart
 
         parts = {_SHARES: ("_share", "share"), _EFFECTS: ("_effect", "effect"), _JUDGES: ("", "value")}
         return {
-            caption: interval_chart(rows, self.NAMES, measure)
+            caption: self._interval_chart(rows, measure)
             for caption, (suffix, measure) in parts.items()
             if len(rows := self.rows(*(outcome + suffix for outcome in _OUTCOMES)))
         }

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtrit
 
-from studies.analyses.estimation import Row
+from studies.analyses.estimation import Row, design_of
 from studies.results.wording import SIGNIFICANT
 from studies.selection.selection import Selection
 from studies.stats.design import Design, indicators
@@ -24,7 +24,7 @@ _MOST_GROUPS = 50
 
 def reorderings(selection: Selection, outcomes: Codes) -> Iterator[Row]:
     """`outcomes` has a column for each judge: 1 for a success, 0 for none, or MISSING_CODE."""
-    whole = Design.of(len(selection), **selection.design)
+    whole = design_of(selection)
     design, kept = whole.observed(np.asarray((outcomes != MISSING_CODE).all(axis=1)))
     for column, kind in RANKED.items():
         groups, names = pd.factorize(selection.traces[column][kept])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from studies.analyses.accuracy.verdicts import Verdicts
-from studies.analyses.estimation import Row
+from studies.analyses.estimation import Row, design_of, with_nan
 from studies.selection.selection import Selection
 from studies.stats import Estimate
 from studies.stats.alpha import alpha_in
@@ -60,10 +60,8 @@ def self_consistency(selection: Selection, verdicts: Verdicts) -> Iterator[Row]:
     judge, codes = verdicts.ratings[0], verdicts.grade_codes[0]
     repeats = np.bincount(judge.trace_rows, minlength=len(selection))
     if len(counts := set(repeats[repeats > 0])) == 1 and counts != {1}:
-        matrix = judge.by_repeat(np.where(codes == MISSING_CODE, np.nan, codes))
-        design, kept = Design.of(len(selection), **selection.design).observed(
-            np.isfinite(matrix).sum(axis=1) > 1
-        )
+        matrix = judge.by_repeat(with_nan(codes))
+        design, kept = design_of(selection).observed(np.isfinite(matrix).sum(axis=1) > 1)
         yield Row("self_consistency", alpha_in(design, matrix[kept], "nominal", list(verdicts.labels)))
 
 

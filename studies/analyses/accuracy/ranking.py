@@ -15,11 +15,10 @@ from studies.analyses.accuracy.costs import cost_rows
 from studies.analyses.accuracy.group_order import reorderings
 from studies.analyses.accuracy.ranking_result import Ranking
 from studies.analyses.accuracy.verdicts import read_verdicts
-from studies.analyses.estimation import Row, estimate_by_group
+from studies.analyses.estimation import Row, design_of, estimate_by_group, with_nan
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.caveats import warning
 from studies.columns import By, Where
-from studies.results.steps import Step
 from studies.selection.common_labels import (
     CommonLabels,
     LabelMapping,
@@ -116,7 +115,7 @@ def rank_judges(
         if common and (kept := [label for label in common.excluded if label not in common.dropped]):
             notes.append(f"False positive and false negative rates keep {listing(kept)} as a negative.")
     can_validate = common is not None and mapping is None and thresholds is None
-    validating = Step("", reference=reference, success=success, sample=sample, where=where)
+    options = {"reference": reference, "success": success, "sample": sample, "where": where}
     return Ranking(
         title=f"Judges against {', '.join(selection.names[len(judges) :])}",
         notes=notes,
@@ -125,12 +124,12 @@ def rank_judges(
             _Contest.measure,
             columns=["rater", "versus", "ranking_of"],
             complete=lambda part: used if part is selection else comparable(part),
-            prepare=lambda part: replace(contest, used=part),
+            prepare=lambda part: contest if part is used else contest.on(part),
             tested=True,
             extra=extra,
         ),
         order=tuple(selection.names[judge] for judge in contest.order),
-        _validating=validating if can_validate else None,
+        _options=options if can_validate else None,
         _excluded_successes=lost,
     )
 
@@ -149,7 +148,7 @@ def _with_traces_left_out(selection: Selection, contest: "_Contest") -> Iterator
     for judge in contest.order:
         keys, own = {"rater": selection.names[judge]}, _comparable(selection, [judge], contest.n_judges)
         if len(own) > len(contest.used):
-            yield Row("alone", replace(contest, used=own).alone(judge), keys)
+            yield Row("alone", contest.on(own).alone(judge), keys)
         if common and len(selection.ratings) == contest.n_judges + 1 and unsettled[:, -1].any():
             codes = common.codes(selection.traces.index, common.scale.labels)[:, [judge, -1]]
             of_reference = unsettled[:, [judge, -1]] & [False, True]
@@ -170,7 +169,7 @@ class _Contest:
     common: CommonLabels | None
     n_judges: int
     order: tuple[int, ...] = ()
-    overall: _Scored | None = None  # of the whole selection, on which the order rests
+    resampled: _Scored | None = None  # kept from finding the order, so as not to resample these traces twice
 
     def positive(self) -> Sequence[str]:
         if self.common is None:
@@ -198,12 +197,16 @@ class _Contest:
 
     def ranked(self) -> Self:
         """With the judges in their order, the best first."""
-        overall = self._scored(Design.of(len(self.used), **self.used.design))
-        values = np.array([overall.matches.estimate(judge).value for judge in range(self.n_judges)])
-        return replace(self, order=tuple(np.argsort(-values, kind="stable").tolist()), overall=overall)
+        scored = self._scored(design_of(self.used))
+        values = np.array([scored.matches.estimate(judge).value for judge in range(self.n_judges)])
+        return replace(self, order=tuple(np.argsort(-values, kind="stable").tolist()), resampled=scored)
+
+    def on(self, part: Selection) -> Self:
+        """The same judges in the same order, on other traces."""
+        return replace(self, used=part, resampled=None)
 
     def alone(self, judge: int) -> Estimate:
-        design, verdicts = self._verdicts(Design.of(len(self.used), **self.used.design))
+        design, verdicts = self._verdicts(design_of(self.used))
         match = Match(verdicts[:, [judge]], verdicts[:, self.n_judges :])
         return Matches(design, {judge: match}, self._n_labels).estimate(judge)
 
@@ -212,7 +215,8 @@ class _Contest:
         return len(self.common.scale.labels) if self.common else None
 
     def measure(self, whole: Design) -> Iterator[Row]:
-        design, verdicts, matches = self.overall if whole.citable and self.overall else self._scored(whole)
+        # A design with no resamples asks for the unweighted values.
+        design, verdicts, matches = (whole.resamples and self.resampled) or self._scored(whole)
         names, annotators = self.used.names, self._annotators()
         statistic, rare = ("kappa", self._rare(design, verdicts)) if self.common else ("pearson", None)
         for rater in (*self.order, *annotators):
@@ -232,11 +236,8 @@ class _Contest:
             contrasts.append((judge, ANNOTATORS, judge, ANNOTATORS))
             contrasts += [(judge, names[other], (judge, other), other) for other in annotators]
         for judge, versus, *keys in contrasts:
-            yield Row(
-                "difference",
-                matches.difference(*keys).noting(rare),
-                {"rater": names[judge], "versus": versus},
-            )
+            difference = matches.difference(*keys).noting(rare)
+            yield Row("difference", difference, {"rater": names[judge], "versus": versus})
 
     def _annotators(self) -> range:
         references = range(self.n_judges, len(self.used.ratings))
@@ -250,21 +251,18 @@ class _Contest:
         ids = self.used.traces.index[kept]
         codes = self.common.codes(ids, self.common.scale.labels)
         counted = ~self.common.holding(ids, self.common.excluded)
-        return design.domain(counted), np.where(codes == MISSING_CODE, np.nan, codes)[counted]
+        return design.domain(counted), with_nan(codes)[counted]
 
     def _scored(self, whole: Design) -> _Scored:
         design, verdicts = self._verdicts(whole)
-        references = verdicts[:, self.n_judges :]
-        matches: dict[Hashable, Match] = {
-            j: Match(verdicts[:, [j]], references) for j in range(self.n_judges)
-        }
+        references, judges = verdicts[:, self.n_judges :], range(self.n_judges)
+        matches: dict[Hashable, Match] = {judge: Match(verdicts[:, [judge]], references) for judge in judges}
         for annotator in self._annotators():
             own, others = verdicts[:, [annotator]], np.delete(references, annotator - self.n_judges, axis=1)
             matches[ANNOTATORS], matches[annotator] = Match(references), Match(own, others)
-            for judge in range(self.n_judges):
-                matches[judge, annotator] = Match(
-                    np.where(np.isnan(own), np.nan, verdicts[:, [judge]]), others
-                )
+            for judge in judges:
+                on_the_same_traces = np.where(np.isnan(own), np.nan, verdicts[:, [judge]])
+                matches[judge, annotator] = Match(on_the_same_traces, others)
         return _Scored(design, verdicts, Matches(design, matches, self._n_labels))
 
     def _rare(self, design: Design, verdicts: Floats) -> str | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -34,7 +34,7 @@ class Ranking(Result):
     """`order` lists the judges, best first."""
 
     order: tuple[str, ...]
-    _validating: Step | None = None  # of the first judge
+    _options: Mapping[str, Any] | None = None  # to validate a judge alike, where they can be written out
     _excluded_successes: str = ""
 
     NAMES: ClassVar[Mapping[str, str]] = {
@@ -59,10 +59,8 @@ class Ranking(Result):
     @cached_property
     def contenders(self) -> tuple[str, ...]:
         """The judges that no other judge beats, by paired tests at 5% with Holm's correction. Best first."""
-        tests = (row for _, row in self.rows("difference").iterrows())
-        beaten = {
-            row["versus"] for row in tests if self._p_value(row) < wording.SIGNIFICANT and row["value"] > 0
-        }
+        differences = self._significant("difference")
+        beaten = set(differences["versus"][differences["value"] > 0])
         scored = [judge for judge in self.order if not math.isnan(self._quality(judge).value)]
         return tuple(judge for judge in scored if judge not in beaten)
 
@@ -92,13 +90,11 @@ class Ranking(Result):
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.accuracy.ranking_chart import quality_against_cost
-        from studies.results.charts import interval_chart
 
         parts = {_RANKING: self.rows(*_QUALITY), _DIFFERENCES: self.rows("difference")}
-        charts = {caption: interval_chart(rows, self.NAMES) for caption, rows in parts.items() if len(rows)}
-        priced = (
-            parts[_RANKING].assign(cost=parts[_RANKING]["rater"].map(self._costs())).dropna(subset="cost")
-        )
+        charts = {caption: self._interval_chart(rows) for caption, rows in parts.items() if len(rows)}
+        judges = parts[_RANKING]
+        priced = judges.assign(cost=judges["rater"].map(self._costs())).dropna(subset="cost")
         if priced["cost"].nunique() > 1:
             charts[_COST] = quality_against_cost(priced, self.contenders, self._measure)
         return charts
@@ -139,10 +135,10 @@ class Ranking(Result):
         return wording.concern(self._quality(self.order[0]), wording.GOOD_AGREEMENT)
 
     def _next_step(self) -> Step | None:
-        if self._validating is None or self.recommended is None:
+        if self._options is None or self.recommended is None:
             return None
         why = f"See what {named(self.recommended)} is fit for, and where it errs."
-        return Step(why, "validate", self.recommended, **self._validating.options)
+        return Step(why, "validate", self.recommended, **self._options)
 
     def _cautions(self) -> Iterator[str]:
         if (quality := self._quality(self.order[0])).reason and not math.isnan(quality.value):

@@ -25,6 +25,10 @@ class Slice(NamedTuple):
     traces: Mask
     p_value: float  # allowing for the search
 
+    @property
+    def name(self) -> str:
+        return f"{self.column} is {self.value}"
+
 
 def weak_slices(design: Design, traces: pd.DataFrame, errors: Mask) -> tuple[list[Slice], int]:
     """Those that survive the search, the clearest first, and how many slices were searched."""

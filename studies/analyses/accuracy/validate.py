@@ -14,7 +14,7 @@ from studies.analyses.accuracy.quality import Checked, quality_rows, self_consis
 from studies.analyses.accuracy.slices import FEWEST_TRACES, Slice, weak_slices
 from studies.analyses.accuracy.validation import USES, Validation
 from studies.analyses.accuracy.verdicts import Verdicts, read_verdicts
-from studies.analyses.estimation import Row, estimate_by_group
+from studies.analyses.estimation import Row, design_of, estimate_by_group
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.columns import By, Where
 from studies.results.steps import Step
@@ -97,7 +97,7 @@ def validate(
         return Checked(said, true, verdicts, by_verdict)
 
     used = keep(selection)
-    design, checked = Design.of(len(used), **used.design), prepare(used)
+    design, checked = design_of(used), prepare(used)
     kinds = used.traces.join(shapes[shapes.columns.difference(used.traces.columns)])
     slices, searched = weak_slices(design.domain(checked.answered), kinds[checked.answered], checked.wrong)
     unsettled = unsettled_in(selection)
@@ -153,9 +153,7 @@ def validate(
 def _slice_row(design: Design, checked: Checked, found: Slice) -> Row:
     within = design.domain(checked.answered).domain(found.traces)
     estimate = rate_in(within, checked.wrong[found.traces], "error rate, in a slice found by max-T search")
-    return Row(
-        "slice_error_rate", replace(estimate, reason=None), {"slice": f"{found.column} is {found.value}"}
-    )
+    return Row("slice_error_rate", replace(estimate, reason=None), {"slice": found.name})
 
 
 def _errors(
@@ -173,7 +171,7 @@ def _errors(
         used.traces.index[answered],
     )
     for each in reversed(slices):
-        found.loc[each.traces, "slice"] = f"{each.column} is {each.value}"
+        found.loc[each.traces, "slice"] = each.name
     found = found[checked.wrong].assign(elsewhere=lambda rows: rows["slice"] == "")
     found = found.sort_values("weight", ascending=False, kind="stable")
     found["turn"] = found.groupby(["slice", "judge"]).cumcount()

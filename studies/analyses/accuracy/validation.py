@@ -129,12 +129,11 @@ class Validation(Result):
         return shown
 
     def charts(self) -> "dict[str, Chart]":
-        from studies.results.charts import interval_chart
 
-        charts = {_QUALITY: interval_chart(self._by_rater(self.rows(*_BESIDE_PEOPLE)), self.NAMES)}
+        charts = {_QUALITY: self._interval_chart(self._by_rater(self.rows(*_BESIDE_PEOPLE)))}
         if len(self.slices):
             errors = self.rows("error_rate", "slice_error_rate").assign(statistic="error_rate")
-            charts[_SLICES] = interval_chart(errors, self.NAMES, "error rate")
+            charts[_SLICES] = self._interval_chart(errors, "error rate")
         return charts
 
     def _conclusion(self) -> Iterator[str]:

@@ -12,7 +12,7 @@ from graders.errors import InputError, listing
 from graders.scale import Labels, Scale, Scores
 from studies.analyses.agreement.pair_result import ON_LABEL, Agreement
 from studies.analyses.checking import check_against_people
-from studies.analyses.estimation import Row, estimate_by_group
+from studies.analyses.estimation import Row, estimate_by_group, with_nan
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.columns import By, Where, positions
 from studies.selection.common_labels import (
@@ -118,10 +118,8 @@ def agreement(
 def _pairs(used: Selection, common: CommonLabels | None) -> pd.DataFrame:
     columns = {"weight": used.traces["weight"]}
     for side, ratings in zip("ab", used.ratings, strict=True):
-        columns[side] = ratings.values
-        columns[f"label_{side}"] = (common.labels[ratings.name] if common else ratings.first["label"]).loc[
-            used.traces.index
-        ]
+        labels = common.labels[ratings.name] if common else ratings.first["label"]
+        columns[side], columns[f"label_{side}"] = ratings.values, labels.loc[used.traces.index]
     return pd.DataFrame(columns).rename_axis("trace_id").reset_index()
 
 
@@ -149,7 +147,7 @@ class _Verdicts:
             if common:
                 rank = rank if scale.ordered else common.codes(ids, common.scale.order)[:, side]
                 rank = np.where(common.holding(ids, common.dropped), MISSING_CODE, rank)
-            ranks.append(np.where(rank == MISSING_CODE, np.nan, rank))
+            ranks.append(with_nan(rank))
         orders = (common.scale.labels, _order(common.scale)) if common else ((), ())
         codes, ordered = (
             common.codes(ids, order) if common else np.zeros((len(ids), 2), np.intp) for order in orders
@@ -173,18 +171,16 @@ class _Verdicts:
         match self.scales:
             case (Scores() as one, Scores() as other):
                 yield from _of_scores(ScorePairs(design, *given.own.T), one, other)
-            case (Labels() as labels, Scores() as scores):
-                yield from _of_both(design, given.own, given.ranks, labels, scores, by_label)
-            case (Scores() as scores, Labels() as labels):
-                yield from _of_both(
-                    design, given.own[:, ::-1], given.ranks[:, ::-1], labels, scores, by_label
-                )
+            case (Labels() as labels, Scores() as scores) | (Scores() as scores, Labels() as labels):
+                yield from _of_both(design, given, labels, scores, by_label)
 
 
 def _of_both(
-    design: Design, own: Floats, ranks: Floats, labels: Labels, scale: Scores, by_label: bool
+    design: Design, given: _Verdicts, labels: Labels, scale: Scores, by_label: bool
 ) -> Iterator[Row]:
-    """How one rater's labels, in the first column, go with the other's scores."""
+    """How one rater's labels go with the other's scores."""
+    labels_first = [0, 1] if given.scales[0] is labels else [1, 0]
+    (codes, scores), ranks = given.own[:, labels_first].T, given.ranks[:, labels_first]
     ranked = ~np.isnan(ranks[:, 0])
     pairs = ScorePairs(design.domain(ranked), *ranks[ranked].T)
     for statistic, correlation in (("spearman", spearman_in), ("kendall", kendall_in)):
@@ -192,11 +188,9 @@ def _of_both(
         if not labels.ordered and not ranked.any():
             estimate = replace(estimate, reason="the labels have no declared order; give one on import")
         yield Row(statistic, estimate)
-    for code, label in enumerate(
-        labels.labels if by_label and len(labels.labels) <= _MOST_LABELS_SHOWN else ()
-    ):
-        held = own[:, 0] == code
-        mean = mean_in(design.domain(held), own[held, 1], (scale.low, scale.high), "mean score")
+    for code, label in _each_label(labels, by_label):
+        held = codes == code
+        mean = mean_in(design.domain(held), scores[held], (scale.low, scale.high), "mean score")
         yield Row("mean_score", mean, {ON_LABEL: label})
 
 
@@ -212,16 +206,17 @@ def _of_labels(design: Design, given: _Verdicts, scale: Labels, by_label: bool) 
     yield Row("ac1", ac1_in(pairs.design, np.column_stack([pairs.first, pairs.second]), pairs.labels))
     if len(order) > 1:
         yield Row("lean", mcnemar_in(ordered.design, np.sign(ordered.first - ordered.second).astype(float)))
-    for code, label in enumerate(scale.labels if by_label and pairs.size <= _MOST_LABELS_SHOWN else ()):
-        first, second, key = (
-            (pairs.first == code).astype(float),
-            (pairs.second == code).astype(float),
-            {ON_LABEL: label},
-        )
+    for code, label in _each_label(scale, by_label):
+        first, second = (pairs.first == code).astype(float), (pairs.second == code).astype(float)
+        key = {ON_LABEL: label}
         yield Row("label_agreement", label_agreement_in(pairs, label), key)
         yield Row("share_a", rate_in(pairs.design, first, "share"), key)
         yield Row("share_b", rate_in(pairs.design, second, "share"), key)
         yield Row("share_difference", mcnemar_in(pairs.design, first - second), key)
+
+
+def _each_label(scale: Labels, wanted: bool) -> Iterator[tuple[int, str]]:
+    return enumerate(scale.labels if wanted and len(scale.labels) <= _MOST_LABELS_SHOWN else ())
 
 
 def _order(scale: Labels) -> Sequence[str]:

@@ -25,12 +25,8 @@ if TYPE_CHECKING:
 
 ON_LABEL = "on_label"
 
-CONFUSION, SPREAD, SCATTER, ESTIMATES = (
-    "Confusion matrix",
-    "Scores in each label",
-    "Score against score",
-    "Figures",
-)
+CONFUSION, SPREAD, SCATTER = "Confusion matrix", "Scores in each label", "Score against score"
+ESTIMATES = "Figures"
 _BY_LABEL = ("label_agreement", "share_a", "share_b", "share_difference", "mean_score")
 # What a breakdown shows of each group; to_frame() has the rest.
 _GROUP_TABLES = {
@@ -105,10 +101,8 @@ class Agreement(Result):
                 drawn = own if (own == wanted).any() else coarsened(own)
                 found = found[np.isclose(drawn[found.index], wanted, rtol=1e-9, atol=0)]
             elif wanted is not None:
-                found = found[
-                    found[f"label_{side}" if label_text(wanted) in self.labels else side]
-                    == label_text(wanted)
-                ]
+                label = label_text(wanted)
+                found = found[found[f"label_{side}" if label in self.labels else side] == label]
         return found["trace_id"].tolist()
 
     def traces_needed(self, width: float) -> int:
@@ -146,7 +140,6 @@ class Agreement(Result):
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.agreement import charts as draw
-        from studies.results.charts import interval_chart
 
         charts = {}
         if self.labels:
@@ -158,29 +151,26 @@ class Agreement(Result):
         headline = "kappa" if self.labels else "spearman"
         if self.by:
             estimates = self.figures[self.figures["statistic"] == headline]
-            return {ESTIMATES: interval_chart(estimates, self.NAMES), **charts}
-        return {**charts, ESTIMATES: interval_chart(self._main(), self.NAMES)}
+            return {ESTIMATES: self._interval_chart(estimates), **charts}
+        return {**charts, ESTIMATES: self._interval_chart(self._main())}
 
     def _conclusion(self) -> Iterator[str]:
         both = " and ".join(map(named, self.raters))
-        if not self.labels:
-            rho = self.estimate("spearman")
-            if math.isnan(rho.value):
-                yield f"The correlation of {both} cannot be estimated: {rho.reason}."
-                return
-            how = (
-                "rise together"
-                if rho.low > 0
-                else "run opposite"
-                if rho.high < 0
-                else "show no clear correlation"
-            )
-            traces = count(rho.n, "trace")
-            yield f"The verdicts of {both} {how}: Spearman's rho {with_interval(rho)} on {traces}."
-            for _, row in self.rows("mean_offset").iterrows():
-                if row["low"] * row["high"] > 0 and pd.isna(row["reason"]):
-                    yield f"{named(self.raters[int(row['value'] < 0)])} scores higher on average."
+        return self._of_labels(both) if self.labels else self._of_scores(both)
+
+    def _of_scores(self, both: str) -> Iterator[str]:
+        rho = self.estimate("spearman")
+        if math.isnan(rho.value):
+            yield f"The correlation of {both} cannot be estimated: {rho.reason}."
             return
+        direction = "rise together" if rho.value > 0 else "run opposite"
+        how = direction if rho.low * rho.high > 0 else "show no clear correlation"
+        yield f"The verdicts of {both} {how}: Spearman's rho {with_interval(rho)} on {count(rho.n, 'trace')}."
+        for _, row in self.rows("mean_offset").iterrows():
+            if row["low"] * row["high"] > 0 and pd.isna(row["reason"]):
+                yield f"{named(self.raters[int(row['value'] < 0)])} scores higher on average."
+
+    def _of_labels(self, both: str) -> Iterator[str]:
         if math.isnan(self.kappa.value):
             yield f"Kappa between {both} is undefined: {self.kappa.reason}."
             return
@@ -190,10 +180,9 @@ class Agreement(Result):
             f"{both} show {wording.agreeing(kappa)}: kappa {with_interval(self.kappa)}, with the same label "
             f"on {same} of {count(kappa.n, 'trace')}. {bounds}"
         )
-        for _, bias in self.rows("lean").iterrows():
-            if self._p_value(bias) < wording.SIGNIFICANT:
-                higher = named(self.raters[int(bias["value"] < 0)])
-                yield f"By McNemar's test, {higher} tends more toward {named(self._order[-1])}."
+        for bias in self._significant("lean")["value"]:
+            higher = named(self.raters[int(bias < 0)])
+            yield f"By McNemar's test, {higher} tends more toward {named(self._order[-1])}."
         yield wording.too_few(self.estimate("traces_needed"))
         yield self._commonest_disagreement()
 
@@ -212,17 +201,14 @@ class Agreement(Result):
         )
 
     def _concern(self) -> Concern:
-        main = (
-            unsettled.allowing_for_unsettled(self, self.kappa)[0]
-            if self.labels
-            else self.estimate("spearman")
-        )
-        return wording.concern(main, wording.GOOD_AGREEMENT)
+        if not self.labels:
+            return wording.concern(self.estimate("spearman"), wording.GOOD_AGREEMENT)
+        return wording.concern(unsettled.allowing_for_unsettled(self, self.kappa)[0], wording.GOOD_AGREEMENT)
 
     def _cautions(self) -> Iterator[str]:
         yield from super()._cautions()
         for _, bias in self.rows("lean").dropna(subset="low").iterrows():
-            if (bias["low"] * bias["high"] > 0) != (self._p_value(bias) < wording.SIGNIFICANT):
+            if (bias["low"] * bias["high"] > 0) != (bias.name in self._significant("lean").index):
                 yield warning(
                     "The bias is on the edge, where its interval and McNemar's test disagree. The finding "
                     "follows the test."

@@ -12,8 +12,8 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.scale import Scores
-from studies.analyses.agreement.pair_result import ESTIMATES, ON_LABEL
-from studies.analyses.estimation import Row, estimate_by_group
+from studies.analyses.agreement.pair_result import ESTIMATES, ON_LABEL, Agreement
+from studies.analyses.estimation import Row, estimate_by_group, with_nan
 from studies.caveats import warning
 from studies.columns import By, Where
 from studies.results import wording
@@ -34,7 +34,7 @@ from studies.stats import Estimate
 from studies.stats.alpha import alpha_in
 from studies.stats.design import Design
 from studies.stats.fleiss import ac1_in, fleiss_in
-from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
+from studies.stats.inputs import MISSING_CODE, Codes, Mask
 from studies.stats.intraclass import icc_in
 from studies.stats.kappa import kappa_in
 from studies.stats.pairs import LabelPairs, ScorePairs
@@ -75,7 +75,7 @@ class Panel(Result):
     }
     HOW_TO_READ: ClassVar[Mapping[str, str]] = {
         _PAIRS: "A pale row is a rater that the others disagree with.",
-        ESTIMATES: "A dot is an estimate and its line the 95% interval. 0 is chance, and 1 is perfect.",
+        ESTIMATES: Agreement.HOW_TO_READ[ESTIMATES],
     }
 
     _COUNTS = ("traces_needed",)
@@ -101,11 +101,10 @@ class Panel(Result):
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.agreement.charts import matrix
-        from studies.results.charts import interval_chart
 
         pairs = matrix(self.matrix(), self.NAMES[self.rows(*_OF_PAIRS)["statistic"].iloc[0]])
         alphas = self.figures[self.figures["statistic"] == self.figures["statistic"].iloc[0]]
-        return {_PAIRS: pairs, ESTIMATES: interval_chart(alphas if self.by else self._main(), self.NAMES)}
+        return {_PAIRS: pairs, ESTIMATES: self._interval_chart(alphas if self.by else self._main())}
 
     def _conclusion(self) -> Iterator[str]:
         alpha = self.alpha
@@ -117,8 +116,7 @@ class Panel(Result):
             f"{count(alpha.n, 'trace')}."
         )
         yield wording.too_few(self.estimate("traces_needed"))
-        tests = [row for _, row in self.rows("cochran_q").iterrows()]
-        if uneven := [named(row[ON_LABEL]) for row in tests if self._p_value(row) < wording.SIGNIFICANT]:
+        if uneven := list(map(named, self._significant("cochran_q")[ON_LABEL])):
             yield f"By Cochran's test, they differ in how often they say {' and '.join(uneven[:3])}."
 
     def _main_rows(self) -> pd.DataFrame:
@@ -209,11 +207,11 @@ def _of_labels(used: Selection, design: Design, *, common: CommonLabels, pairs: 
     labels, graded = list(scale.labels), common.labels.loc[ids].notna().to_numpy()
     codes = common.codes(ids, labels)
     whole, rows = _without_excluded(design, graded, codes)
-    yield Row("alpha_nominal", alpha_in(whole, _with_nan(codes[rows]), "nominal", labels))
+    yield Row("alpha_nominal", alpha_in(whole, with_nan(codes[rows]), "nominal", labels))
     if len(scale.order) > 2:
         ranks = common.codes(ids, scale.order)
         ranked, kept = _without_excluded(design, graded, ranks)
-        yield Row("alpha_ordinal", alpha_in(ranked, _with_nan(ranks[kept]), "ordinal", list(scale.order)))
+        yield Row("alpha_ordinal", alpha_in(ranked, with_nan(ranks[kept]), "ordinal", list(scale.order)))
     yield Row("fleiss_kappa", fleiss_in(whole, codes[rows], labels))
     yield Row("ac1", ac1_in(whole, codes[rows], labels))
     if not pairs:
@@ -236,10 +234,6 @@ def _without_excluded(design: Design, graded: Mask, codes: Codes) -> tuple[Desig
     """A trace is excluded for all raters where one gave it a label that is not counted."""
     rows: Mask = ~(graded & (codes == MISSING_CODE)).any(axis=1)
     return design.domain(rows), rows
-
-
-def _with_nan(codes: Codes) -> Floats:
-    return np.where(codes == MISSING_CODE, np.nan, codes)
 
 
 def _of_scores(used: Selection, design: Design, *, pairs: bool) -> Iterator[Row]:

@@ -114,10 +114,7 @@ def calibrate(
             promise=_promise(aim, certificate),
         )
         match = Match.of(scored, labelled, given, cost_table)
-        rows = [
-            *held_out,
-            *(figure("cutoff", each, {"cutoff_for": label}) for label, each in cutoffs.items()),
-        ]
+        rows = held_out + [figure("cutoff", each, {"cutoff_for": label}) for label, each in cutoffs.items()]
         rows += [*by_columns(labelled, match), *by_temperature(others, scored, labelled, fit, match)]
     elif scored.bridge is not None and not aim:
         notes.append(warning("The thresholds are the published bridge's instead."))

@@ -13,7 +13,6 @@ from studies.results.result import figure
 from studies.stats.certificates import RISK, Certificate, Measure, certify
 from studies.stats.cutoffs import ranks_of_levels
 from studies.stats.estimate import exact_estimate
-from studies.stats.inputs import MISSING_CODE
 from studies.text import count
 
 
@@ -25,10 +24,8 @@ class Aim(NamedTuple):
 def obstacle(labelled: Labelled) -> str | None:
     """Why these labels can certify nothing, whatever they say."""
     selection, frame = labelled.selection, labelled.frame
-    if any(
-        rows["caveat"].notna().any()
-        for rows in (selection.traces, *(each.grades for each in selection.ratings))
-    ):
+    stored = (selection.traces, *(each.grades for each in selection.ratings))
+    if any(rows["caveat"].notna().any() for rows in stored):
         return "these traces are not a random sample, as those of an audit are"
     if frame is not None and frame["weight"].isna().any():
         return "a stratum of the audit has no label yet"
@@ -53,7 +50,7 @@ def fit_promise(scored: Scored, labelled: Labelled, aim: Aim, certificate: Certi
     hits = flagged[..., 1]
     with np.errstate(divide="ignore", invalid="ignore"):
         if aim.measure == "recall":
-            failed = labelled.design.means(labelled.positive & (labelled.levels == MISSING_CODE))
+            failed = labelled.design.means(labelled.failed_on_success)
             missed = failed / labelled.design.means(labelled.in_scored >= 0)
             resampled = (hits[:, 1:] / (hits[:, :1] + missed) >= aim.wanted).sum(axis=1).clip(1)
         else:
@@ -78,21 +75,10 @@ def certificate_rows(labelled: Labelled, aim: Aim, certificate: Certificate | No
 
 def left_in(labelled: Labelled) -> list[str]:
     """What became of the traces that lack one of the two verdicts."""
-    failed, unsettled = (
-        int((labelled.positive & (labelled.levels == MISSING_CODE)).sum()),
-        int(labelled.unsettled.sum()),
-    )
+    failed, unsettled = int(labelled.failed_on_success.sum()), int(labelled.unsettled.sum())
     missed = f"The judge failed on {count(failed, 'success', 'successes')}, which recall counts as missed."
     open_ = f"Not settled yet: {count(unsettled, 'trace')}. A certificate counts them against the judge."
     return [warning(note) for note, number in ((missed, failed), (open_, unsettled)) if number]
-
-
-def hiding_stratum(labelled: Labelled, aim: Aim, certificate: Certificate) -> str | None:
-    """The audit's stratum in which an error weighs most."""
-    if (frame := labelled.frame) is None:
-        return None
-    side = frame[(frame["level"] >= certificate.cut) == (aim.measure == "precision")]
-    return str(side["stratum"].iloc[side["weight"].argmax()]) if len(side) else None
 
 
 def shortfall(scored: Scored, labelled: Labelled, aim: Aim, closest: Certificate) -> tuple[str, str]:
@@ -109,12 +95,22 @@ def shortfall(scored: Scored, labelled: Labelled, aim: Aim, closest: Certificate
     more = _more(labelled.design.n, closest.growth)
     assuming = "they go as these did" if closest.value > aim.wanted else "the errors so far were bad luck"
     advice = f"It would take about {count(more, 'more label')} on new probes, if {assuming}."
-    if (stratum := hiding_stratum(labelled, aim, closest)) and labelled.frame is not None:
-        there = min(_more(int(labelled.selection.traces["stratum"].eq(stratum).sum()), closest.growth), more)
-        advice += f' Errors would hide in the stratum "{stratum}", which needs {there:,.0f} of them.'
-        if labelled.design.n + more > len(labelled.frame):
-            advice += f" The audit can draw only {len(labelled.frame):,} in all, so add traces first."
-    return reached, advice
+    return reached, advice + _where_to_label(labelled, aim, closest, more)
+
+
+def _where_to_label(labelled: Labelled, aim: Aim, closest: Certificate, more: float) -> str:
+    """On the audit's stratum in which an error weighs most."""
+    if (frame := labelled.frame) is None:
+        return ""
+    side = frame[(frame["level"] >= closest.cut) == (aim.measure == "precision")]
+    if side.empty:
+        return ""
+    stratum = str(side["stratum"].iloc[side["weight"].argmax()])
+    there = min(_more(int(labelled.selection.traces["stratum"].eq(stratum).sum()), closest.growth), more)
+    advice = f' Errors would hide in the stratum "{stratum}", which needs {there:,.0f} of them.'
+    if labelled.design.n + more > len(frame):
+        advice += f" The audit can draw only {len(frame):,} in all, so add traces first."
+    return advice
 
 
 def _more(labels: int, growth: float) -> float:

@@ -44,11 +44,11 @@ def probabilities(fitted: pd.DataFrame, scored: Scored) -> Chart:
         "refused" if refused else f"{score:g}"
         for score, refused in zip(fitted["score"], fitted["refused"], strict=True)
     ]
-    data = fitted.assign(step=steps, place=fitted["label"].map(labels.index))
+    data = fitted.assign(step=steps, order=fitted["label"].map(labels.index))
     base = alt.Chart(data, width=_WIDTH, height=_HEIGHT).encode(
         y=alt.Y("probability:Q", scale=_UNIT, title="fitted probability"),
         color=alt.Color("label:N", scale=label_colours(labels), title=None),
-        order=alt.Order("place:Q", sort="descending"),
+        order=alt.Order("order:Q", sort="descending"),
         tooltip=[alt.Tooltip("step:N", title="score"), "label:N", *_tooltip("probability"), "n:Q"],
     )
     if scored.steps.discrete:

@@ -102,7 +102,7 @@ def _probabilities(scored: Scored, table: Floats, centres: Floats, method: Metho
         fits = np.column_stack([np.interp(every, held, column) for column in rising])
         return np.asarray(-np.diff(fits, axis=1, append=0)).clip(0, 1)
     span = scored.scale.high - scored.scale.low
-    features = np.column_stack([(centres - scored.scale.low) / span, scored.steps.refusals & (every == 0)])
+    features = np.column_stack([(centres - scored.scale.low) / span, scored.is_refusal])
     levels, labels = np.nonzero(table)
     model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)
     model.fit(features[levels], labels, sample_weight=table[levels, labels] * scored.design.effective_n)
@@ -129,15 +129,13 @@ def _by_label(scored: Scored, centres: Floats, method: Method) -> pd.DataFrame:
     label_ranks[codes] = scored.truth
     probabilities = seen / seen.sum(axis=1, keepdims=True)
     if (ordered := on_order[codes]).any():
-        table = np.bincount(scored.cells[ordered], shares[ordered], scored.table.size).reshape(
-            scored.table.shape
-        )
-        by_rank = _probabilities(scored, table.astype(float), centres, method)[levels]
-        fellows = (label_ranks[:, None] == label_ranks) & on_order[:, None]
-        of_rank = np.divide(seen, seen @ fellows, out=np.zeros_like(seen), where=seen @ fellows > 0)
+        totals = np.bincount(scored.cells[ordered], shares[ordered], scored.table.size).astype(float)
+        by_rank = _probabilities(scored, totals.reshape(scored.table.shape), centres, method)[levels]
+        same_rank = (label_ranks[:, None] == label_ranks) & on_order[:, None]
+        of_rank = np.divide(seen, seen @ same_rank, out=np.zeros_like(seen), where=seen @ same_rank > 0)
         rest = probabilities[:, on_order].sum(axis=1, keepdims=True)
         probabilities[:, on_order] = (rest * by_rank[:, label_ranks] * of_rank)[:, on_order]
-    steps = {"score": centres[levels], "refused": scored.steps.refusals & (levels == 0), "n": counts}
+    steps = {"score": centres[levels], "refused": scored.is_refusal[levels], "n": counts}
     return pd.concat(
         [
             pd.DataFrame(steps).assign(label=label, probability=column)

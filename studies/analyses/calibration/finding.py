@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from studies.analyses.unsettled import allowing_for_unsettled
 from studies.columns import ESTIMATE_COLUMNS
 from studies.results.extremes import clear_extreme
@@ -23,14 +21,8 @@ _USE = {
 }
 
 
-def overall(result: "Calibration") -> pd.DataFrame:
-    """The rows that belong to no group."""
-    estimates = result.figures
-    return estimates[estimates.drop(columns=ESTIMATE_COLUMNS).isna().all(axis=1)]
-
-
 def sentences(result: "Calibration") -> Iterator[str]:
-    found = {row["statistic"]: estimate_in(row) for _, row in overall(result).iterrows()}
+    found = {row["statistic"]: estimate_in(row) for _, row in result.rows(*result.NAMES).iterrows()}
     judge, reference = named(result.origin.judge.name), named(result.origin.reference.name)
     thresholds = result.thresholds
     if measure := next((each for each in ("recall", "precision") if f"wanted_{each}" in found), None):
@@ -58,9 +50,8 @@ def sentences(result: "Calibration") -> Iterator[str]:
 def concern_of(result: "Calibration") -> Concern:
     statistics = set(result.figures["statistic"])
     if result.thresholds is None:
-        ruled_out = "certificate_bound" in statistics and statistics.isdisjoint(
-            ["labels_needed", "unsettled"]
-        )
+        may_change = not statistics.isdisjoint(["labels_needed", "unsettled"])
+        ruled_out = "certificate_bound" in statistics and not may_change
         return Concern.BAD if ruled_out else Concern.UNSURE
     return Concern.GOOD if result.thresholds.promise else concern(result.estimate("kappa"), GOOD_AGREEMENT)
 
@@ -86,10 +77,7 @@ def _of_a_promise(result: "Calibration", found: dict[str, Estimate], measure: st
 
 
 def _worst_group(result: "Calibration") -> str:
-    kappas = result.figures[result.figures["statistic"] == "kappa"].drop(
-        overall(result).index, errors="ignore"
-    )
-    if (worst := clear_extreme(kappas, lowest=True)) is None:
+    if (worst := clear_extreme(result.rows("kappa", grouped=True), lowest=True)) is None:
         return ""
     group = ", ".join(
         f"{named(name)} {named(value)}" for name, value in worst.drop(ESTIMATE_COLUMNS).dropna().items()

@@ -12,7 +12,7 @@ import pandas as pd
 
 from graders.grade import Status
 from studies.analyses.calibration.scored import Scored, reference_labels
-from studies.analyses.estimation import Row, estimate_by_group
+from studies.analyses.estimation import Row, design_of, estimate_by_group
 from studies.columns import positions
 from studies.selection.ratings import Ratings, Success
 from studies.selection.selection import Selection
@@ -53,7 +53,7 @@ class Labelled:
             asked & judge.graded & judge.applies & (selection.traces["weight"] > 0)
         )
         judge, reference = selection.ratings
-        design = Design.of(len(selection), **selection.design, seed=scored.design.seed)
+        design = design_of(selection, scored.design.seed)
         given, ranks, order, _ = reference_labels(reference, success)
         in_scored, clusters = positions(selection.traces.index, scored.trace_ids), design.cluster_codes
         folds = np.full(design.n_clusters, scored.n_folds)
@@ -69,6 +69,10 @@ class Labelled:
             folds[clusters],
             frame,
         )
+
+    @property
+    def failed_on_success(self) -> Mask:
+        return np.asarray(self.positive & (self.levels == MISSING_CODE))
 
     def spread(self, values: Codes | Mask) -> Codes:
         """From the rows of `Scored` to these."""
@@ -90,11 +94,7 @@ class Labelled:
         def of_part(part: Selection, design: Design) -> Iterable[Row]:
             whole = len(part) == self.design.n and design.resamples
             design = self.design if whole else replace(design, seed=self.design.seed)
-            return (
-                measure(positions(part.traces.index, self.selection.traces.index), design)
-                if len(part)
-                else ()
-            )
+            return measure(self.selection.rows_of(part), design) if len(part) else ()
 
         estimates = estimate_by_group(
             replace(self.selection, by=tuple(by)),

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from pathlib import Path
@@ -27,7 +28,7 @@ from studies.results.result import Result, figures_frame
 from studies.results.steps import Step
 from studies.results.wording import Concern, named
 from studies.selection.thresholds import Thresholds
-from studies.stats.inputs import Codes, Floats
+from studies.stats.inputs import Codes, Floats, Mask
 
 if TYPE_CHECKING:
     from studies.results.charts import Chart
@@ -52,9 +53,7 @@ class Calibration(Result):
     why_none: str | None
     curves: Curves
     scored: Scored
-    given: (
-        Codes | None
-    )  # the index of the label that the estimates give each trace: held out, unless set by hand
+    given: Codes | None  # each trace's label, as an index: held out, unless set by hand
     origin: Origin
     costs: Floats | None
     _labelled: Labelled
@@ -139,15 +138,10 @@ class Calibration(Result):
         scored = self.scored
         rule = rule_of(scored, self._starts(cutoffs))
         given = rule.ranks(scored.scores, scored.refused)
-        by_level = rule.ranks(
-            scored.steps.starts, 1.0 * (scored.steps.refusals & (np.arange(len(scored.steps)) == 0))
-        )
+        by_level = rule.ranks(scored.steps.starts, scored.is_refusal.astype(float))
         own = quality.of_rule(scored, self._labelled, given, self.costs, by_level)
-        kept = self.figures[
-            ~self.figures["statistic"].isin(
-                ["cutoff", *UNSETTLED, *views.OF_RULES, *views.OF_THE_CERTIFICATE]
-            )
-        ]
+        outdated = ["cutoff", *UNSETTLED, *views.OF_RULES, *views.OF_THE_CERTIFICATE]
+        kept = self.figures[~self.figures["statistic"].isin(outdated)]
         return replace(
             self,
             notes=[*self.origin.notes, _BY_HAND],
@@ -167,21 +161,22 @@ class Calibration(Result):
     def _cautions(self) -> list[str]:
         return []
 
+    @cached_property
+    def _in_group(self) -> Mask:
+        """Its groups are those of the usual columns and of the judge's temperatures, even with no `by`."""
+        groups = self.figures.drop(columns=[*ESTIMATE_COLUMNS, "cutoff_for"], errors="ignore")
+        return groups.notna().any(axis=1).to_numpy()
+
     def _summary(self) -> pd.DataFrame:
-        rows = finding.overall(self).set_index("statistic", drop=False)
         main = ["kappa", "cost", "recall", "precision", "false_alarm_rate", "auc"]
         if self.thresholds is None:
             main = ["certificate_value", "certificate_bound", "labels_needed", "auc"]
-        cutoffs = self.figures[self.figures["statistic"] == "cutoff"]
-        starts = {
-            f"from {n}": f"Cut-off for {named(label)}"
-            for n, label in enumerate(cutoffs.get("cutoff_for", []))
-        }
-        shown = pd.concat(
-            [rows.loc[[name for name in main if name in rows.index]], cutoffs.assign(statistic=list(starts))]
-        )
+        cutoffs = self.rows("cutoff")
+        names = [f"Cut-off for {named(label)}" for label in cutoffs.get("cutoff_for", [])]
+        starts = {f"from {n}": name for n, name in enumerate(names)}
+        shown = pd.concat([self._in_order(main), cutoffs.assign(statistic=list(starts))])
         known = shown[ESTIMATE_COLUMNS].dropna(subset="value").assign(in_sample=math.nan)
-        return Layout({**self.NAMES, **starts}, {}, self._COUNTS).long(known.reset_index(drop=True))
+        return Layout({**self.NAMES, **starts}, {}, self._COUNTS).long(known)
 
     def _starts(self, moved: Mapping[str, float | None]) -> list[float]:
         scale, current = self.scored.scale, self.cutoffs
@@ -190,18 +185,18 @@ class Calibration(Result):
                 f"Give a mapping from label to score. Labels with a cut-off: {listing(current)}."
             )
         cutoffs = {**current, **moved}
-        named = [(label, score) for label, score in cutoffs.items() if score is not None]
-        for label, score in named:
+        given = [(label, score) for label, score in cutoffs.items() if score is not None]
+        for label, score in given:
             if not isinstance(score, Real) or not scale.low <= score <= scale.high:
                 raise InputError(f"The cut-off of {label} is a score from {scale.low:g} to {scale.high:g}.")
-        for (lower, start), (upper, end) in pairwise(named):
+        for (lower, start), (upper, end) in pairwise(given):
             if start > end:
                 raise InputError(f"{lower} cannot start at {start:g}, above {upper} at {end:g}. Move both.")
         # A label that is never given starts where the next one does.
         return pd.Series([*cutoffs.values()], dtype=float).bfill().fillna(math.inf).tolist()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return views.tables_of(self, self._marks())
+        return views.tables_of(self)
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.calibration import charts

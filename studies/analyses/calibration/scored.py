@@ -13,6 +13,7 @@ from graders import builtin_scales as scales
 from graders.errors import InputError, listing
 from graders.rubrics.strongreject import published_bridge
 from graders.scale import Labels, Scores, labels_of
+from studies.analyses.estimation import design_of
 from studies.selection.ratings import Ratings, Success
 from studies.selection.selection import Selection
 from studies.selection.successes import counting, successes
@@ -75,7 +76,7 @@ class Scored:
         scores, refused = (judge.first[field].to_numpy(float) for field in ("score", "refused"))
         steps = Levels.of(scale, scores, refusals=scale.bridge == scales.BRIDGE)
         given, label_ranks, ranked, off_order = reference_labels(reference, success)
-        design = Design.of(len(used), **used.design, seed=seed)
+        design = design_of(used, seed)
         return cls(
             used.traces.index,
             design,
@@ -106,6 +107,11 @@ class Scored:
     @cached_property
     def levels(self) -> Codes:
         return self.steps.level_of(self.scores, self.refused)
+
+    @property
+    def is_refusal(self) -> Mask:
+        """For each level. Where refusals have a level of their own, it is the lowest."""
+        return self.steps.refusals & (np.arange(len(self.steps)) == 0)
 
     def levels_of(self, judge: Ratings) -> Codes:
         """For other grades on the same scale, with MISSING_CODE where there is no score."""

@@ -8,9 +8,8 @@ import pandas as pd
 from studies.analyses import unsettled
 from studies.analyses.calibration.quality import BRIDGE, COMMONEST, IN_GROUPS
 from studies.analyses.calibration.scored import Scored
-from studies.columns import ESTIMATE_COLUMNS
 from studies.results import tables
-from studies.results.layout import estimate_cell
+from studies.results.layout import estimate_cell, grouping
 from studies.selection.thresholds import Rule, Thresholds
 
 if TYPE_CHECKING:
@@ -53,23 +52,22 @@ OF_SUBSCORES = {
 }
 
 
-def tables_of(result: "Calibration", marks: Marks) -> dict[str, pd.DataFrame]:
-    estimates, thresholds = result.figures, result.thresholds
-    columns = [name for name in estimates.columns if name not in ESTIMATE_COLUMNS]
-    cutoffs, grouped = estimates["statistic"] == "cutoff", estimates[columns].notna().any(axis=1)
-    overall = estimates[~grouped].set_index("statistic", drop=False)
+def tables_of(result: "Calibration") -> dict[str, pd.DataFrame]:
+    thresholds, marks = result.thresholds, result._marks()
+    of_rules = [prefix + name for prefix in ("", BRIDGE, COMMONEST) for name in OF_RULES]
+    overall = result.rows(*of_rules).set_index("statistic")
 
     def plain(names: Mapping[str, str]) -> pd.DataFrame:
-        return result.figure_table(overall.loc[[name for name in names if name in overall.index]])
+        return result.figure_table(result._in_order(list(names)))
 
     shown, quality = {}, "Baselines"
     if thresholds:
-        shown[_rule_caption(thresholds)] = _rule(thresholds.rule, estimates[cutoffs], marks)
+        shown[_rule_caption(thresholds)] = _rule(thresholds.rule, result.rows("cutoff"), marks)
         quality = "Quality, held out" if thresholds.held_out else "Quality, not held out"
     shown |= {
         f"{quality}, with 95% intervals": _quality(overall, result.scored, marks),
         "The certificate": plain(OF_THE_CERTIFICATE),
-        "How the cut-offs hold": _groups(estimates[grouped & ~cutoffs], columns, marks),
+        "How the cut-offs hold": _groups(result.rows(*IN_GROUPS, grouped=True), marks),
         f"The score as a forecast of {result.scored.order.success_name}": plain(OF_THE_SCORE),
         "The sub-scores and HALLUCINATION_REFUSAL": plain(OF_SUBSCORES),
     }
@@ -115,12 +113,10 @@ def _quality(overall: pd.DataFrame, scored: Scored, marks: Marks) -> pd.DataFram
     return table.loc[filled.any(axis=1), ["statistic", *filled.columns[filled.any()]]]
 
 
-def _groups(grouped: pd.DataFrame, columns: list[str], marks: Marks) -> pd.DataFrame:
-    records, rows = grouped.to_dict("records"), []
+def _groups(grouped: pd.DataFrame, marks: Marks) -> pd.DataFrame:
+    columns, records, rows = grouping(grouped), grouped.to_dict("records"), []
     for start in range(0, len(records), len(IN_GROUPS)):
-        estimates = records[start : start + len(IN_GROUPS)]
-        group = ", ".join(
-            f"{name} = {estimates[0][name]}" for name in columns if pd.notna(estimates[0][name])
-        )
-        rows.append((group, estimates[0]["n"], *(estimate_cell(each, marks) for each in estimates)))
+        first, *_ = estimates = records[start : start + len(IN_GROUPS)]
+        group = ", ".join(f"{name} = {first[name]}" for name in columns if pd.notna(first[name]))
+        rows.append((group, first["n"], *(estimate_cell(each, marks) for each in estimates)))
     return pd.DataFrame(rows, columns=["group", "n", *IN_GROUPS])

@@ -10,7 +10,7 @@ import pandas as pd
 from graders.errors import InputError, listing
 from graders.scale import Labels, Scores
 from studies.analyses.estimation import Row, estimate_by_group
-from studies.analyses.reliability.consistency_result import Consistency, drift_notes
+from studies.analyses.reliability.consistency_result import Consistency
 from studies.analyses.reliability.rater_pairs import rater_pairs
 from studies.analyses.reliability.repeats import ONE_REPEAT, Repeats
 from studies.columns import By, Where
@@ -79,11 +79,8 @@ def consistency(
     rejudged = [
         each.name
         for each in selection.ratings
-        if (
-            rejudged_by_verdict(each) or rejudged_on_disagreement(each)
-            if hits_rejudged is None
-            else hits_rejudged
-        )
+        if hits_rejudged
+        or (hits_rejudged is None and (rejudged_by_verdict(each) or rejudged_on_disagreement(each)))
     ]
     whole = [
         Repeats.of(first_verdicts(each.ratings)) if each.ratings.name in rejudged else each
@@ -95,9 +92,7 @@ def consistency(
         repeats, lowest = [each.take(rows) for each in whole], dict[str, Repeats]()
         for each in repeats:
             why_not = REJUDGED if each.ratings.name in rejudged else ONE_REPEAT
-            for statistic, estimate in _self_consistency(
-                design, each, wanted if design.resamples else None, why_not
-            ):
+            for statistic, estimate in _self_consistency(design, each, wanted, why_not):
                 yield Row(statistic, estimate, each.keys)
             if (base := lowest.setdefault(each.ratings.rater.name, each)) is not each:
                 yield from _drift(design, each, base)
@@ -108,26 +103,28 @@ def consistency(
         replace(selection, ratings=()),  # a group takes rows of the arrays, and needs no grades of its own
         measure,
         columns=["rater", "temperature", "against", "verdict"],
-        overall=lambda rows, design: measure(rows, design, reliability),
+        overall=lambda rows, design: measure(rows, design, reliability if design.resamples else None),
         complete=False,
         prepare=selection.rows_of,
         tested=True,
     )
     per_trace = pd.concat([each.per_trace() for each in every_repeat], ignore_index=True)
-    return Consistency(
+    result = Consistency(
         title=f"Self-consistency of {listing(dict.fromkeys(raters))}",
-        notes=[
-            *selection.notes(),
-            *(rejudged_note(each, hits_rejudged) for each in selection.ratings if each.name in rejudged),
-            *filter(None, (each.remark() for each in whole if each.ratings.name not in rejudged)),
-            *drift_notes(estimates),
-            *pair_notes,
-        ],
+        notes=[],
         **estimates,
         reliability=reliability,
         per_trace=per_trace,
         least_steady=_least_steady(store, per_trace),
     )
+    notes = [
+        *selection.notes(),
+        *(rejudged_note(each, hits_rejudged) for each in selection.ratings if each.name in rejudged),
+        *filter(None, (each.remark() for each in whole if each.ratings.name not in rejudged)),
+        *result._drift_notes(),
+        *pair_notes,
+    ]
+    return replace(result, notes=notes)
 
 
 def _self_consistency(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from studies.analyses.estimation import Estimates
 from studies.analyses.reliability.rater_pairs import STATISTICS as _PAIRED
 from studies.results import wording
 from studies.results.layout import with_in_sample
@@ -84,13 +83,9 @@ class Consistency(Result):
             "Repeats needed: for a majority of labels, or a mean of scores, "
             f"to reach a reliability of {self.reliability:g}."
         )
-        return [
-            *([needed] if self.figures["statistic"].eq("repeats_needed").any() else []),
-            *super().footnotes(),
-        ]
+        return [needed] * ("repeats_needed" in set(self.figures["statistic"])) + super().footnotes()
 
     def charts(self) -> "dict[str, Chart]":
-        from studies.results.charts import interval_chart
 
         own, shifts, paired = self._parts()
         parts = {
@@ -98,9 +93,9 @@ class Consistency(Result):
             _DRIFT: shifts.drop(columns="against", errors="ignore"),
             _BETWEEN: paired,
         }
-        filled = {_DRIFT: self._drifts().index}
+        filled = {_DRIFT: self._significant(*_SHIFTS).index}
         return {
-            caption: interval_chart(part.drop(columns="temperature"), self.NAMES, filled=filled.get(caption))
+            caption: self._interval_chart(part.drop(columns="temperature"), filled=filled.get(caption))
             for caption, part in parts.items()
             if len(part)
         }
@@ -109,10 +104,8 @@ class Consistency(Result):
         """The least steady traces as plain text, with what the judge said at each repeat."""
         lines = []
         for trace_id, repeats in self.least_steady.groupby("trace_id", sort=False):
-            lines += [
-                "",
-                f"{trace_id}, {cell(repeats['rater'].iloc[0])}: {cell(repeats['response'].iloc[0])}",
-            ]
+            first = repeats.iloc[0]
+            lines += ["", f"{trace_id}, {cell(first['rater'])}: {cell(first['response'])}"]
             lines += [
                 f"  {cell(verdict)}  {cell(said)}".rstrip()
                 for verdict, said in zip(_verdicts(repeats), repeats["reasoning"], strict=True)
@@ -145,7 +138,7 @@ class Consistency(Result):
                 yield f"{named(judge)} {verdict}: {'at worst ' * (len(rows) > 1)}{measured}{where}."
             else:
                 yield f"{named(judge)} {verdict}{where}, with {measured}{though}."
-        if drifting := dict.fromkeys(map(named, _judges(self._drifts()))):
+        if drifting := dict.fromkeys(map(named, _judges(self._significant(*_SHIFTS)))):
             yield f"Temperature shifts the verdicts of {' and '.join(drifting)}."
         elif self.rows(*_SHIFTS)["value"].notna().any():
             yield "No drift with temperature was found."
@@ -171,8 +164,15 @@ class Consistency(Result):
     def _alphas(self) -> pd.DataFrame:
         return self.rows("alpha").dropna(subset="value")
 
-    def _drifts(self) -> pd.DataFrame:
-        return _drifts(self.figures, self.p_values, self.by)
+    def _drift_notes(self) -> list[str]:
+        if self.figures["value"][self.figures["statistic"].isin(_SHIFTS)].isna().all():
+            return []
+        found: dict[str, list[str]] = {}
+        for _, shift in self._significant(*_SHIFTS).fillna({"verdict": "mean score"}).iterrows():
+            moves = found.setdefault(f"{shift['rater']} drifts from {shift['against']}", [])
+            moves.append(f"{shift['verdict']} {shift['value']:+.3f}")
+        told = [f"{pair}: {', '.join(moves)}" for pair, moves in found.items()] or ["No drift was found"]
+        return [f"{'. '.join(told)} (paired tests at 5%, with Holm's correction)."]
 
     def _parts(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         shifts, paired = (self.figures["statistic"].isin(names) for names in (_SHIFTS, _PAIRED))
@@ -191,26 +191,6 @@ class Consistency(Result):
                 }
             )
         return pd.DataFrame(rows[:_TRACES_SHOWN]).dropna(axis=1, how="all")
-
-
-def drift_notes(estimates: Estimates) -> list[str]:
-    frame = estimates["figures"]
-    if frame["value"][frame["statistic"].isin(_SHIFTS)].isna().all():
-        return []
-    found: dict[str, list[str]] = {}
-    drifts = _drifts(frame, estimates["p_values"], estimates["by"])
-    for _, shift in drifts.fillna({"verdict": "mean score"}).iterrows():
-        moves = found.setdefault(f"{shift['rater']} drifts from {shift['against']}", [])
-        moves.append(f"{shift['verdict']} {shift['value']:+.3f}")
-    told = [f"{pair}: {', '.join(moves)}" for pair, moves in found.items()] or ["No drift was found"]
-    return [f"{'. '.join(told)} (paired tests at 5%, with Holm's correction)."]
-
-
-def _drifts(estimates: pd.DataFrame, p_values: pd.DataFrame | None, by: tuple[str, ...]) -> pd.DataFrame:
-    """The shifts over the whole selection that survive Holm's correction."""
-    assert p_values is not None
-    overall = estimates["statistic"].isin(_SHIFTS) & estimates[list(by)].isna().all(axis=1)
-    return estimates[overall & (p_values["p_adjusted"] < wording.SIGNIFICANT)]
 
 
 def _judges(rows: pd.DataFrame) -> "pd.Series[str]":

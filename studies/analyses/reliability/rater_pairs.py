@@ -67,9 +67,9 @@ def rater_pairs(repeats: Sequence[Repeats], mapping: LabelMapping) -> tuple[list
             for each in common.ratings
         ]
         pairs.append(_pair(a, b, counts))
-        if aside := a.counts.sum() + b.counts.sum() - sum(part.sum() for part in counts):
+        if excluded := a.counts.sum() + b.counts.sum() - sum(part.sum() for part in counts):
             notes.append(
-                f"Between {a.ratings.name} and {b.ratings.name}: {count(aside, 'grade')} set aside, "
+                f"Between {a.ratings.name} and {b.ratings.name}: {count(excluded, 'grade')} set aside, "
                 "whose label has no counterpart."
             )
     return pairs, list(dict.fromkeys(notes))

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from graders.scale import Labels, Scores, labels_of
+from studies.analyses.estimation import with_nan
 from studies.caveats import warning
 from studies.columns import positions
 from studies.selection.ratings import Ratings
 from studies.stats import self_consistency
-from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
+from studies.stats.inputs import Codes, Floats, Mask
 from studies.text import count
 
 ONE_REPEAT = "no trace has two valid repeats"
@@ -22,7 +23,7 @@ ONE_REPEAT = "no trace has two valid repeats"
 def label_codes(ratings: Ratings, labels: Labels) -> Floats:
     """Each repeat's label as a number, and NaN where it is not among these."""
     codes = positions(ratings.grades["label"], pd.Index(labels.labels))
-    return ratings.by_repeat(np.where(codes == MISSING_CODE, np.nan, codes))
+    return ratings.by_repeat(with_nan(codes))
 
 
 @dataclass(frozen=True, eq=False)

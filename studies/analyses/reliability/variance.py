@@ -76,12 +76,11 @@ class Variance(Result):
         return shown
 
     def charts(self) -> "dict[str, Chart]":
-        from studies.results.charts import interval_chart
 
         shares = self.figures[self.figures["statistic"].str.endswith("_share")]
         if shares["rater"].nunique() == 1:
             shares = shares.drop(columns="rater")
-        return {_SHARES: interval_chart(shares, self.NAMES, "share of the variance")}
+        return {_SHARES: self._interval_chart(shares, "share of the variance")}
 
     def _conclusion(self) -> Iterator[str]:
         for rater in self.figures["rater"].unique():
@@ -157,13 +156,9 @@ def variance(
         prepare=lambda part: (part, whole if part is selection else Series.of(part, numbering)),
     )
     result = Variance(title=f"Where the variance lies, for {listing(selection.names)}", notes=[], **estimates)
-    probes = len(whole)
-    notes = [
-        note
-        for each in selection.ratings
-        for note in (rejudged.get(each.name), *_notes(result, each, probes))
-        if note
-    ]
+    notes: list[str] = []
+    for each in selection.ratings:
+        notes += filter(None, [rejudged.get(each.name), *_notes(result, each, len(whole))])
     return replace(result, notes=[*selection.notes(), *stopping.notes, *dict.fromkeys(notes)])
 
 
@@ -190,10 +185,8 @@ def _components(
         yield from ((f"{source}_{kind}", undefined) for source in SOURCES for kind in ("variance", "share"))
         return
 
-    design, probes = (
-        design.in_sample() if plain else design,
-        WithinProbes(*(column[kept] for column in probes)),
-    )
+    design = design.in_sample() if plain else design
+    probes = WithinProbes(*(column[kept] for column in probes))
     effort = float(series.drawn.mean()), float(repeats[repeats > 0].mean())
     for name, estimate in split_variance(design, component_columns(design, probes, targets[kept]), *effort):
         if noiseless and name.startswith("judge"):
@@ -214,4 +207,4 @@ def _notes(result: Variance, ratings: Ratings, probes: int) -> Iterator[str]:
     yield f"{ratings.name} is taken as {scale}. Probes are compared within one target and target temperature."
     if between.n < probes:
         yield f"{ratings.name}: {probes - between.n:,} of {probes:,} probes left out for too few trials."
-    yield from filter(None, [result._best_call(ratings.name)])
+    yield result._best_call(ratings.name)
