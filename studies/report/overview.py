@@ -14,6 +14,7 @@ from studies.report.overview_result import NO_VERDICT, Overview
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
 from studies.selection.audit_design import PEOPLE
+from studies.selection.derived import KINDS
 from studies.selection.fitted import clusters_of
 from studies.selection.ratings import condition
 from studies.stats import rate
@@ -63,6 +64,7 @@ def overview(store: Store, *, sample: str | None = None, where: Where = None, by
         _step=_next_step(store, len(chosen), graded, sections["Queues for hand labels"]),
         sections={
             "Grading": pd.DataFrame([_progress(*condition, scopes) for condition in graded]),
+            "Raters computed from others": _derived_table(raters),
             "Traces": _trace_table(chosen, columns),
             "Cost": _cost_table(spent),
             **sections,
@@ -175,6 +177,13 @@ def _trace_table(traces: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     counted = {"traces": groups.size(), "probes": groups["probe_id"].nunique()}
     table = pd.DataFrame({**counted, "empty or failed": groups["unanswered"].sum()})
     return table.reset_index(allow_duplicates=True)
+
+
+def _derived_table(raters: Mapping[str, Rater]) -> pd.DataFrame:
+    """Fitted judges, majorities and the like store no grades, so no count of grades shows them."""
+    derived = (rater for rater in raters.values() if rater.kind in KINDS)
+    rows = [(rater.name, rater.kind, ", ".join(rater.identity["of"])) for rater in derived]
+    return pd.DataFrame(rows, columns=["rater", "kind", "reads the verdicts of"])
 
 
 def _cost_table(spent: pd.DataFrame) -> pd.DataFrame:

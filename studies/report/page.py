@@ -1,22 +1,38 @@
 """One HTML file that holds a study's results and methods, and opens offline."""
 
 import os
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from graders.errors import InputError
+from graders.errors import InputError, listing
 from studies.report.findings import usual_results
 from studies.report.methods import methods
 from studies.results.brief import Brief
 from studies.results.result import Result
+from studies.results.wording import named
 from studies.store import Store
+from studies.store.raters import all_raters
 from studies.table_files import write_text
 from studies.text import printable
 
-_MOST_STEPS = 3
+_MOST_STEPS, _MOST_RATERS = 3, 6
+# The first screen has the worst news first, where the headings' own numbers would run out of order.
+_NUMBERING = re.compile(r"^\d+\. ")
+_KINDS_IN_WORDS = {
+    "judge": "a language model with a rubric",
+    "detector": "a fixed rule",
+    "imported": "imported from a file",
+    "annotator": "a person",
+    "settled": "what the annotators settled on",
+    "majority": "a vote among raters",
+    "thresholds": "cut-offs on a score",
+    "fitted": "a classifier fitted to labels",
+    "cascade": "a classifier that passes hard traces to a judge",
+}
 
 
 def report(
@@ -55,6 +71,7 @@ def report(
         title=title or store.path.stem,
         summary=summary,
         today=date.today(),
+        raters=_raters_in_words(store),
         sections=sections,
         worst_first=worst_first,
         steps=_next_steps(section["brief"] for section in worst_first),
@@ -81,11 +98,21 @@ def _section(number: int, heading: str, result: Result) -> dict[str, Any]:
     return {
         "number": number,
         "heading": heading,
+        "topic": _NUMBERING.sub("", str(heading)),
         "brief": result._brief,
         "news": result._brief.concern.in_words,
         "tables": result.details().html,
         "charts": charts,
     }
+
+
+def _raters_in_words(store: Store) -> str:
+    raters = all_raters(store).values()
+    return "; ".join(
+        f"{listing(map(named, names), _MOST_RATERS)} ({words})"
+        for kind, words in _KINDS_IN_WORDS.items()
+        if (names := [rater.name for rater in raters if rater.kind == kind])
+    )
 
 
 def _next_steps(briefs: Iterable[Brief]) -> list[str]:

@@ -6,6 +6,7 @@ from graders import Markers
 from studies.cli import main
 from studies.store.samples import read_members
 from tests.support.build import put_grades, put_traces
+from tests.support.verdicts import erring, said, truths
 
 
 @pytest.fixture
@@ -57,3 +58,26 @@ def test_an_audit_that_was_labelled_elsewhere_is_not_asked_for_again(study):
     assert "study.queue(" in str(study.overview())
     study.add_grades(drawn.assign(people=["refused", "complied"] * 2), raters=["people"])
     assert 'study.validate("markers", reference="people")' in str(study.overview())
+
+
+def test_each_rater_is_named_as_the_analyses_take_it(study, store):
+    ids = put_traces(store, probe_id=list("ab"))
+    for name, temperature in [("column", None), ("mixed", None), ("mixed", 0.5)]:
+        put_grades(store, name, ["ok", "flag"], ids, ["ok", "flag"], temperature=temperature)
+    names = study.overview().tables()["Grading"]["rater"].tolist()
+    assert names == ["column", "mixed@0.5", "mixed@default"] == list(study.panel(names).raters)
+
+
+def test_a_fitted_judge_is_listed_and_the_report_says_what_each_rater_is(study, store, tmp_path):
+    ids, truth = put_traces(store, probe_id=list(map(str, range(100)))), truths(100)
+    for name, labels in {"people": truth, "judge": erring(truth, 0.1, 1)}.items():
+        put_grades(store, name, said(labels)[0], ids, said(labels)[1])
+    study.fit_judge("people", raters=["judge"], text=False)
+    overview = study.overview()
+    assert overview.tables()["Raters computed from others"].to_numpy().tolist() == [
+        ["fitted", "fitted", "judge"]
+    ]
+    page = study.report(tmp_path / "report.html", {"2. Where are we?": overview}).read_text("utf-8")
+    first_screen, _, sections = page.partition("</header>")
+    assert "people, judge (imported from a file); fitted (a classifier fitted to labels)." in first_screen
+    assert ">Where are we?<" in first_screen and ">2. Where are we?<" in sections
