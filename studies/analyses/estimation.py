@@ -83,9 +83,7 @@ def estimate_by_group(
             ]
         rows += [(groups, row) for row in found]
     main = [row for _, row in rows if row.statistic == sized][:1]
-    rows += [
-        ({}, row) for row in (*extra, *(Row("traces_needed", size_needed(row.estimate)) for row in main))
-    ]
+    rows += [({}, row) for row in (*extra, *(_traces_needed(row, selection) for row in main))]
     blank = dict.fromkeys([*selection.by, *columns])
     frame = figures_frame(
         figure(row.statistic, row.estimate, {**blank, **groups, **row.keys}, in_sample=row.in_sample)
@@ -101,6 +99,13 @@ def design_of(selection: Selection, seed: int = 0) -> Design:
 def with_nan(codes: Codes) -> Floats:
     """Label codes as the statistics of several raters take them: NaN stands for a missing one."""
     return np.where(codes == MISSING_CODE, np.nan, codes)
+
+
+def _traces_needed(main: Row, selection: Selection) -> Row:
+    needed = size_needed(main.estimate)
+    if needed.value > len(selection.corpus) + selection.late:
+        needed = needed.noting(f"more than the study holds{' of this kind' if selection.where else ''}")
+    return Row("traces_needed", needed)
 
 
 def _identity(row: Row) -> tuple[Any, ...]:

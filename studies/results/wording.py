@@ -82,7 +82,8 @@ def too_few(needed: Estimate) -> str:
     """The sentence for an interval that is far wider than wanted. `needed` is from `size_needed`."""
     if not needed.value > 2 * needed.n:
         return ""
-    return f"That is too few traces to say more: about {needed.value:,.0f} would give ±{WANTED_MARGIN:g}."
+    enough = f"about {needed.value:,.0f} would give ±{WANTED_MARGIN:g}"
+    return f"That is too few traces to say more: {', '.join(filter(None, [enough, needed.reason]))}."
 
 
 def concern(estimate: Estimate, enough: float) -> Concern:

@@ -94,6 +94,14 @@ def test_annotators_who_tie_give_bounds_and_a_ceiling(study, graded):
     )
 
 
+def test_an_annotator_who_is_checked_is_not_set_against_herself(study, graded):
+    people = {name: erring(truths(200), 0.1, seed) for seed, name in enumerate("abc", 1)}
+    graded(**{name: said(labels) for name, labels in people.items()})
+    study.add_majority(list(people), name="people")
+    ceiling = study.validate("a", reference="people").estimate("f1", rater="the annotators")
+    assert ceiling.value == pytest.approx(metrics.f1_score(people["b"], people["c"]))
+
+
 def test_a_weak_slice_is_named_and_its_errors_come_first(study, graded):
     truth, kinds = truths(600), np.arange(600) % 10
     judge = erring(truth, np.where(kinds == 7, 0.5, 0.05), 1)

@@ -5,11 +5,11 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 from graders import StudyWarning
 from graders.errors import InputError
-from graders.scale import Labels
+from graders.scale import Labels, Scores
 from studies import stats
 from studies.stats.kappa import kappa_columns, kappa_of, penalty_costs
 from tests.support.build import put_grades
-from tests.support.verdicts import erring, said, truths
+from tests.support.verdicts import SCALE, erring, said, truths
 
 
 @pytest.mark.parametrize("penalty", [None, "linear", "quadratic"])
@@ -44,6 +44,58 @@ def test_unsettled_traces_give_bounds_in_the_finding(study, graded):
     assert f"kappa lies from {worst:.2f} to {best:.2f}" in result.finding
 
 
+def test_the_worst_bound_goes_by_the_weighted_commonest_label(study, graded):
+    scale, sizes = Labels(["a", "b", "c"]), [40, 20, 10, 10]
+    judge, weights = np.repeat(list("abcb"), sizes), np.repeat([1.0, 1, 30, 5], sizes)
+    settled = {label: np.repeat([*"abc", label], sizes) for label in "abc"}
+    people = {"first": (scale, settled["a"]), "second": (scale, settled["c"])}
+    graded(judge=(scale, judge), **people, columns={"weight": weights})
+    study.add_majority(list(people), name="people")
+    lowest = min(cohen_kappa_score(judge, each, sample_weight=weights) for each in settled.values())
+    assert study.agreement("judge", "people").estimate("kappa_at_worst").value == pytest.approx(lowest)
+
+
+def test_in_the_bounds_an_excluded_trace_gives_its_weight_to_nobody(study, graded):
+    # The judge errs in the second stratum alone, most of which the mapping leaves out.
+    scale, sizes = Labels(["a", "b", "off"]), [50, 50, 5, 5, 89, 1]
+    judge, first, second = (
+        np.repeat(labels.split(), sizes) for labels in ("a b a b off a", "a b b a off a", "a b b a off b")
+    )
+    raters = {"judge": (scale, judge), "first": (scale, first), "second": (scale, second)}
+    graded(**raters, columns={"stratum": np.repeat(["x", "y"], 100)})
+    study.add_majority(["first", "second"], name="people")
+    kept, mapping = judge != "off", {"off": None}
+    for result in (
+        study.agreement("judge", "people", mapping=mapping),
+        study.rank_judges(["judge"], reference="people", mapping=mapping),
+    ):
+        for name, settled in {"kappa_at_best": first, "kappa_at_worst": second}.items():
+            assert result.estimate(name).value == pytest.approx(cohen_kappa_score(judge[kept], settled[kept]))
+
+
+def test_no_result_calls_a_kappa_good_that_unsettled_traces_could_undo(study, graded):
+    truth = truths(300)
+    scores = Scores(0, 1), truth.astype(float)
+    graded(judge=said(truth), scorer=scores, first=said(truth), second=said(erring(truth, 0.3, 1)))
+    study.add_majority(["first", "second"], name="people")
+    calibration = study.calibrate("scorer", reference="people")
+    for result in (
+        study.agreement("judge", "people"),
+        study.rank_judges(["judge"], reference="people"),
+        calibration,
+    ):
+        assert result._brief.concern.in_words == "Not certain"
+    assert "Do not use" in calibration.finding and "Next: Settle" in str(calibration)
+
+
+def test_a_ranking_prints_where_its_best_judge_failed_on_the_unsettled_traces(study, graded):
+    truth, tied = truths(100), np.arange(100) < 5
+    best = SCALE, np.where(tied, None, said(truth)[1])
+    graded(best=best, other=said(erring(truth, 0.3, 1)), first=said(truth), second=said(truth ^ tied))
+    study.add_majority(["first", "second"], name="people")
+    assert "best agrees best" in study.rank_judges(["best", "other"], reference="people").finding
+
+
 def test_the_words_follow_the_test_and_say_so(study, graded):
     # Sixteen against seven has p = 0.061, with an interval that is just clear of 0.
     a, b = np.repeat([[1, 0], [0, 1], [1, 1], [0, 0]], [16, 7, 20, 17], axis=0).T
@@ -59,6 +111,19 @@ def test_chance_agreement_and_too_few_traces_are_findings(study, graded):
     result = study.agreement("a", "b")
     assert "no clear agreement beyond chance" in result.finding
     assert f"about {result.estimate('traces_needed').value:.0f} would give" in result.finding
+    assert "±0.1, more than the study holds." in result.finding
+
+
+def test_a_pilot_of_a_large_study_is_not_told_to_add_traces(study, graded):
+    graded(a=said(np.arange(2000) % 2), b=said(np.arange(2000) // 2 % 2))
+    study.sample(40)
+    assert "would give ±0.1." in study.agreement("a", "b", sample="main").finding
+
+
+def test_a_rater_without_a_temperature_can_be_self_consistent(study, store, graded):
+    ids = graded(a=said(truths(200)))
+    put_grades(store, "a", SCALE, ids, said(truths(200))[1], repeat=1)
+    assert study.consistency("a").finding.startswith("a is self-consistent: alpha 1.00")
 
 
 def test_consistency_reads_two_label_sets_as_agreement_does(study, store, graded):

@@ -152,7 +152,8 @@ def _with_traces_left_out(selection: Selection, contest: "_Contest") -> Iterator
         if common and len(selection.ratings) == contest.n_judges + 1 and unsettled[:, -1].any():
             codes = common.codes(selection.traces.index, common.scale.labels)[:, [judge, -1]]
             of_reference = unsettled[:, [judge, -1]] & [False, True]
-            yield from kappa_bounds(selection, codes, of_reference, common.scale.labels, keys)
+            graded = (selection.ratings[judge].ok & selection.ratings[-1].ok).to_numpy()
+            yield from kappa_bounds(selection, codes, of_reference, common.scale.labels, graded, keys)
 
 
 class _Scored(NamedTuple):

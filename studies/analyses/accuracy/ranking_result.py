@@ -12,7 +12,6 @@ from graders.errors import listing
 from studies.analyses import unsettled
 from studies.analyses.accuracy import costs, group_order
 from studies.caveats import warning
-from studies.results import wording
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
 from studies.results.wording import Concern, decimal, named, with_interval
@@ -132,7 +131,7 @@ class Ranking(Result):
         return self._small_table(self.rows(*_QUALITY))
 
     def _concern(self) -> Concern:
-        return wording.concern(self._quality(self.order[0]), wording.GOOD_AGREEMENT)
+        return unsettled.concern_with_unsettled(self, self._quality(self.order[0]), rater=self.order[0])
 
     def _next_step(self) -> Step | None:
         if self._options is None or self.recommended is None:

@@ -76,7 +76,8 @@ def validate(
         selection = selection.of_different_raters().applicable()
         judged, *given = selection.ratings
         ids = selection.traces.index
-        behind = [load_ratings(store, name).on(ids) for name in annotators_behind(store, given)]
+        others = (load_ratings(store, name).on(ids) for name in annotators_behind(store, given))
+        behind = [each for each in others if each.name != judged.name]  # an annotator may be the one checked
         repeats = load_ratings(store, judged.name, repeats=True).on(ids)
         spending = list(costs.cost_rows(store, selection, judged))
         shapes = read_shapes(store)
@@ -109,7 +110,7 @@ def validate(
     ]
     ceiling, alt_notes = against_annotators(selection, codes[:, 0], annotators, verdicts, epsilon)
     extra = [
-        *kappa_bounds(selection, both, unsettled, verdicts.labels),
+        *kappa_bounds(selection, both, unsettled, verdicts.labels, usable),
         *ceiling,
         *self_consistency(selection, verdicts),
         *(row._replace(keys={}) for row in spending),

@@ -39,6 +39,7 @@ USES = (
 ERRORS = "Errors to read first"
 _QUALITY, _SLICES = "Quality, beside the annotators' own", "Where it errs more"
 _BESIDE_PEOPLE = ("kappa", "recall", "precision", "f1")
+_IN_GROUPS = ("kappa", "recall", "precision")
 _ERRORS_SHOWN = 10
 
 
@@ -121,8 +122,7 @@ class Validation(Result):
             )
             shown[_SLICES] = table.assign(**{"p, for the search": self.slices["p_adjusted"].to_numpy()})
         if self.by:
-            in_groups = self.rows("kappa", "recall", "precision", grouped=True)
-            shown[f"By {', '.join(self.by)}"] = self.wide_table(in_groups, self.by)
+            shown[f"By {', '.join(self.by)}"] = self.wide_table(self.rows(*_IN_GROUPS, grouped=True), self.by)
         if len(self.errors):
             first = self.errors.head(_ERRORS_SHOWN).drop(columns=["prompt", *["slice"] * self.slices.empty])
             shown[ERRORS] = first.dropna(axis=1, how="all")
@@ -216,6 +216,9 @@ class Validation(Result):
             yield warning(
                 f"It errs more on some {' and '.join(uneven)} than on others, which can change their order."
             )
+
+    def _shown_estimates(self) -> pd.DataFrame:
+        return pd.concat([self.rows(*self.NAMES, "slice_error_rate"), self.rows(*_IN_GROUPS, grouped=True)])
 
     def _by_rater(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The judge's own rows have no rater, which a table would show as "all"."""

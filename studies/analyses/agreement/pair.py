@@ -80,8 +80,8 @@ def agreement(
     if have_labels(selection.ratings, thresholds):
         common = common_labels(selection.ratings, mapping, thresholds)
         check_label_count(labels := list(common.scale.labels))
-        codes = common.codes(selection.traces.index, labels)
-        bounds = list(kappa_bounds(selection, codes, unsettled_in(selection), labels))
+        codes, graded = common.codes(selection.traces.index, labels), (first.ok & second.ok).to_numpy()
+        bounds = list(kappa_bounds(selection, codes, unsettled_in(selection), labels, graded))
         notes += common.notes_on(used.traces.index)
         if len(order := _order(common.scale)) > 1:
             notes.append(

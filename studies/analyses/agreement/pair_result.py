@@ -201,9 +201,7 @@ class Agreement(Result):
         )
 
     def _concern(self) -> Concern:
-        if not self.labels:
-            return wording.concern(self.estimate("spearman"), wording.GOOD_AGREEMENT)
-        return wording.concern(unsettled.allowing_for_unsettled(self, self.kappa)[0], wording.GOOD_AGREEMENT)
+        return unsettled.concern_with_unsettled(self, self.estimate("kappa" if self.labels else "spearman"))
 
     def _cautions(self) -> Iterator[str]:
         yield from super()._cautions()

@@ -1,5 +1,6 @@
 """`Study.calibrate`."""
 
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -23,6 +24,7 @@ from studies.caveats import ranked, voiding, warning
 from studies.columns import By, Where
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
+from studies.results.wording import Concern
 from studies.selection.audit_design import weights_if_drawn
 from studies.selection.ratings import Success, load_ratings
 from studies.selection.selecting import select
@@ -128,7 +130,7 @@ def calibrate(
     unchecked = [warning(f"The reference, {truth.name}, is a judge, not people.")] * (
         truth.rater.kind == "judge"
     )
-    return Calibration(
+    result = Calibration(
         title=f"Calibration of {judge.name} against {truth.name}",
         notes=[*origin.notes, *notes, *unchecked, *subscore_notes],
         figures=figures_frame([*rows, *baselines, *curves.figures, *subscore_rows, *of_certificate]),
@@ -141,10 +143,9 @@ def calibrate(
         curves=curves,
         _labelled=labelled,
         _obstacle=obstacle,
-        _step=_next_step(
-            store, selection, certificate, bool(fit) and not any(each.voids for each in ranked(notes))
-        ),
     )
+    usable = bool(fit) and result._concern() is Concern.GOOD and not any(each.voids for each in ranked(notes))
+    return replace(result, _step=_next_step(store, selection, certificate, usable))
 
 
 def _aim(costs: Costs | None, recall: float | None, precision: float | None) -> Aim | None:
@@ -239,7 +240,7 @@ def _next_step(
         return check_against_people(store, judge.rater, judge.name, len(selection))
     if usable:
         return Step("Export the thresholds, and apply them to scores of traces like these.")
-    if certificate and (reference.first["status"] == Status.UNSETTLED).any():
+    if (reference.first["status"] == Status.UNSETTLED).any():
         return Step("Settle the traces on which the annotators differ.")
     if certificate and not certificate.certified and np.isfinite(certificate.growth):
         more = going_on(

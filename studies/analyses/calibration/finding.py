@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from studies.analyses.unsettled import allowing_for_unsettled
+from studies.analyses.unsettled import allowing_for_unsettled, concern_with_unsettled
 from studies.columns import ESTIMATE_COLUMNS
 from studies.results.extremes import clear_extreme
 from studies.results.result import estimate_in
@@ -53,7 +53,9 @@ def concern_of(result: "Calibration") -> Concern:
         may_change = not statistics.isdisjoint(["labels_needed", "unsettled"])
         ruled_out = "certificate_bound" in statistics and not may_change
         return Concern.BAD if ruled_out else Concern.UNSURE
-    return Concern.GOOD if result.thresholds.promise else concern(result.estimate("kappa"), GOOD_AGREEMENT)
+    if result.thresholds.promise:
+        return Concern.GOOD
+    return concern_with_unsettled(result, result.estimate("kappa"))
 
 
 def _of_a_promise(result: "Calibration", found: dict[str, Estimate], measure: str) -> Iterator[str]:

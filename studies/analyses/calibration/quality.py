@@ -105,9 +105,8 @@ def of_rule(scored: Scored, labelled: Labelled, given: Codes, costs: Floats | No
         labelled.unsettled & (labelled.levels != MISSING_CODE), by_level[labelled.levels], match.given
     )
     unsettled = np.column_stack([np.zeros_like(labelled.unsettled), labelled.unsettled])
-    bounds = kappa_bounds(
-        labelled.selection, np.column_stack([theirs, match.truth]), unsettled, scored.order.labels
-    )
+    codes, both = np.column_stack([theirs, match.truth]), labelled.in_scored != MISSING_CODE
+    bounds = kappa_bounds(labelled.selection, codes, unsettled, scored.order.labels, both)
     return [*labelled.measured(match.measure()), *(figure(row.statistic, row.estimate) for row in bounds)]
 
 

@@ -111,7 +111,7 @@ class Scored:
     @property
     def is_refusal(self) -> Mask:
         """For each level. Where refusals have a level of their own, it is the lowest."""
-        return self.steps.refusals & (np.arange(len(self.steps)) == 0)
+        return np.asarray(self.steps.refusals & (np.arange(len(self.steps)) == 0))
 
     def levels_of(self, judge: Ratings) -> Codes:
         """For other grades on the same scale, with MISSING_CODE where there is no score."""

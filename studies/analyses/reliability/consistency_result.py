@@ -122,22 +122,17 @@ class Consistency(Result):
         for judge, rows in alphas.groupby(_judges(alphas), sort=False):
             lowest = rows.nsmallest(1, "value").iloc[0]
             alpha, at = estimate_in(lowest), RaterRef.parse(lowest["rater"]).temperature
-            if (rows["low"] >= self.reliability).all():
-                verdict = "is self-consistent"
-            elif alpha.high < self.reliability:
-                verdict = "is not self-consistent enough for one repeat"
-            else:
-                verdict = "may not be self-consistent enough for one repeat"
-            where = f" at temperature {at}" if at else ""
-            fine = rows["rater"][rows["low"] >= self.reliability].map(
-                lambda name: RaterRef.parse(name).temperature
+            measured, where = f"alpha {with_interval(alpha)}", f" at temperature {at}" if at else ""
+            consistent = rows["rater"][rows["low"] >= self.reliability]
+            if len(consistent) == len(rows):
+                yield f"{named(judge)} is self-consistent: {'at worst ' * (len(rows) > 1)}{measured}{where}."
+                continue
+            verdict = "is not" if alpha.high < self.reliability else "may not be"
+            others = " and ".join(str(RaterRef.parse(name).temperature) for name in consistent)
+            yield (
+                f"{named(judge)} {verdict} self-consistent enough for one repeat{where}, with {measured}"
+                f"{others and f'; at {others} it is'}."
             )
-            though = f"; at {' and '.join(fine)} it is" if len(fine) else ""
-            measured = f"alpha {with_interval(alpha)}"
-            if len(fine) == len(rows):
-                yield f"{named(judge)} {verdict}: {'at worst ' * (len(rows) > 1)}{measured}{where}."
-            else:
-                yield f"{named(judge)} {verdict}{where}, with {measured}{though}."
         if drifting := dict.fromkeys(map(named, _judges(self._significant(*_SHIFTS)))):
             yield f"Temperature shifts the verdicts of {' and '.join(drifting)}."
         elif self.rows(*_SHIFTS)["value"].notna().any():
