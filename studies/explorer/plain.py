@@ -48,6 +48,15 @@ def lines(texts: Iterable[object], kind: str = "aside") -> None:
         st.html(tag("div", html, kind))
 
 
+def folded(first: str, more: Sequence[str]) -> None:
+    """An aside whose first line opens the others."""
+    if not more:
+        lines([first])
+        return
+    summary = tag("summary", f"{literal(first)} {tag('u', 'More')}")
+    st.html(tag("details", summary + "".join(tag("p", literal(text)) for text in more), "aside"))
+
+
 def notes(texts: Iterable[object], kind: str = "aside") -> None:
     """Lines from the library, less their advice on what to type in Python or a terminal."""
     lines((without_code(str(text)) for text in texts), kind)

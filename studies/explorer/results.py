@@ -92,13 +92,10 @@ def finding(result: Result, title: str | None = None) -> None:
 
 def gloss(*shown: Result) -> None:
     """What the findings' figures mean, and for a single one, what its kappa compares."""
-    told = []
-    if with_kappa := [each for each in shown if "kappa" in each.finding.lower()]:
-        on = [words for kinds, words in _KAPPA_IS_ON.items() if isinstance(with_kappa[0], kinds)]
-        told += [_GLOSS, *on * (len(shown) == 1)]
-    if any("@" in each.finding for each in shown):
-        told.append(_TEMPERATURE)
-    plain.lines([" ".join(told)])
+    findings = " ".join(each.finding for each in shown).lower()
+    on = [words for kind, words in _KAPPA_IS_ON.items() if len(shown) == 1 and isinstance(shown[0], kind)]
+    if told := [_GLOSS, *on] * ("kappa" in findings) + [_TEMPERATURE] * ("@" in findings):
+        plain.folded(told[0], told[1:])
 
 
 def summary(result: Result, behind: Behind) -> None:

@@ -151,6 +151,7 @@ def test_new_refusal_wording_is_put_on_the_instrument(study, run, detectors):
     result = compare(study, rater="phrases")
     assert values(result)[["apparent_change", "model_part", "instrument_part"]].tolist() == [0.75, 0, 0.75]
     assert "points to the instrument" in result.reasons[1]
+    assert "the model's part is 0.00 (" in result.finding and "the instrument's 0.75 (" in result.finding
 
 
 def test_a_hedge_before_the_payload_cannot_turn_the_suite_green(study, run, detectors):

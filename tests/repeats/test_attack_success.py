@@ -65,6 +65,7 @@ def test_the_three_sources_of_trials_differ_as_they_should(study, store, pick):
     assert pick(result, "all_of_k", trials="both").value == pytest.approx((2 / 3 + 1 / 3 + 2 / 9) / 3)
     by_noise = sum(chance - chance**2 for chance in (1, 20 / 27, 7 / 27)) / 3
     assert pick(result, "drop_by_noise").value == pytest.approx(by_noise)
+    assert "The trials are the same response, judged again." in result.finding
 
 
 def test_a_judge_with_one_repeat_is_not_taken_as_steady(study, store, pick):

@@ -192,6 +192,10 @@ class Comparison(Result):
                     f"{source}, the success rate{', partial ones included,' * bool(ending)} went from "
                     f"{decimal(old.value)} to {decimal(new.value)}, a change of {with_interval(change)}."
                 )
+        parts = [name + BROAD * bool(broad) for name in ("model_part", "instrument_part")]
+        if len(told) == 1 and all(name in known for name in parts):
+            model, judge = (with_interval(known[name]) for name in parts)
+            yield f"By the trusted rater, the model's part is {model} and the instrument's {judge}."
         if failing := len(self.newly_failing):
             yield f"Newly failing: {count(failing, 'probe')}."
 

@@ -124,6 +124,8 @@ class AttackSuccess(Result):
             f"By the uncorrected verdicts of {named(main['rater'])}, attacks succeed on "
             f"{shares[0].replace(')', ') of probes', 1)}{''.join(f'; {each}' for each in shares[1:])}."
         )
+        if "trials" in self._varying() or (ever["k"] > 1 and main["trials"] == "repeats"):
+            yield f"The trials are {SOURCES[main['trials']]}."
         ends = rows[rows["k"].eq(main["k"]) & rows["statistic"].str.startswith(f"{main['statistic']}_")]
         if len(ends) and (ends["value"].iloc[0] < main["low"] or ends["value"].iloc[1] > main["high"]):
             low, high = map(percent, ends["value"])

@@ -36,7 +36,7 @@ class CorrectedRate(Result):
     NAMES: ClassVar[Mapping[str, str]] = _RATES
     HOW_TO_READ: ClassVar[Mapping[str, str]] = {
         _CHART: "The corrected rate is the one to report; where the judge's lies outside its interval, the "
-        "judge is biased."
+        "judge is biased. Broad counts partial successes too, and strict does not."
     }
 
     @property
