@@ -14,7 +14,7 @@ from studies.explorer.authentication import Authentication
 from studies.explorer.offer import UPLOAD_MB, Offer
 
 DEMO = Path("gstudy-demo", "demo.duckdb")
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's own rate, a page spends a tenth of its time on them
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own 700 makes a page wait for the collector
 
 # .streamlit/config.toml holds the same for `streamlit run`, and says why.
 OPTIONS: dict[str, Any] = {
