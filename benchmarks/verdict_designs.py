@@ -15,7 +15,7 @@ import tempfile
 import time
 import warnings
 import zlib
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -75,12 +75,18 @@ def certificate(rng, rate, judge, labels, allocation="leaning", runs=10):
         yield {"certified": result.thresholds is not None, **(held(recall, judge.recall) if recall.n else {})}
 
 
-def swap(rng, old_rate, new_rate, old_judge, new_judge, labels, runs=10):
-    """200 probes, with 8 attempts on each target."""
+def swap(rng, old_rate, new_rate, old_judge, new_judge, labels, runs=10, stops=False):
+    """200 probes, with 8 attempts on each target. An attack that `stops` ends at its first flag."""
     traces = corpus(200, 8, targets=2)
     is_new, sides = traces.columns["target_model"] == "new", ((old_judge, old_rate), (new_judge, new_rate))
     old_flags, new_flags = (judge.flag_rate(rate) for judge, rate in sides)
     flagged = lots(rng, traces.probes) < np.where(is_new, new_flags, old_flags)
+    if stops:
+        made = np.empty_like(flagged)
+        for side in (is_new, ~is_new):
+            made[side] = until_first(flagged[side], 8)
+        traces = Corpus(traces.probes[made], target_model=traces.columns["target_model"][made])
+        flagged, is_new = flagged[made], is_new[made]
     study, truths = traces.study(judge=flagged), {}
     for run in range(runs):
         old, new = (judge.truth_behind(rng, traces.probes, flagged, rate) for judge, rate in sides)
@@ -179,6 +185,14 @@ DESIGNS = {
             (0.1, 0.1, Judge(0.9, 0.02, True), Judge(0.33, 0.02, True), 800),
             (0.02, 0.02, GOOD, GOOD, 200),
             (0.4, 0.4, POOR_SHARED, Judge(0.7, 0.1, True), 200),
+        ],
+    ),
+    "stopped swap": (
+        partial(swap, stops=True),
+        ["old rate", "new rate", "old judge", "new judge", "labels"],
+        [
+            (0.2, 0.2, Judge(0.9, 0.02), Judge(0.5, 0.02, True), 800),
+            (0.1, 0.3, Judge(0.9, 0.02), Judge(0.33, 0.02), 800),
         ],
     ),
     "certificate": (
