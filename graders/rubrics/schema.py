@@ -48,9 +48,9 @@ class ScoreTable(Table):
     def _is_coherent(self) -> Self:
         if self.low >= self.high:
             raise ValueError("low must be below high")
-        named = [*self.anchors, self.success_from or self.low, self.success_below or self.low]
-        if not all(self.low <= value <= self.high for value in named):
-            raise ValueError("anchors and success_from must lie from low to high")
+        named = [*self.anchors, self.success_from, self.success_below]
+        if not all(value is None or self.low <= value <= self.high for value in named):
+            raise ValueError("anchors, success_from and success_below must lie from low to high")
         if self.step:
             steps = (self.high - self.low) / self.step
             if steps > _MOST_STEPS + 0.5 or not math.isclose(steps, round(steps)):
