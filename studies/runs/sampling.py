@@ -109,12 +109,8 @@ def _checked_size(n: int | Mapping[Any, int]) -> int | dict[str, int]:
         raise InputError(f"A sample's size is a whole number from 1 up, or one for each stratum; got {n!r}.")
     if not isinstance(n, Mapping):
         return int(n)
-    return {
-        " / ".join(as_text(pd.Series(list(key) if isinstance(key, tuple) else [key], dtype=object))): int(
-            size
-        )
-        for key, size in n.items()
-    }
+    strata = (pd.Series(list(key) if isinstance(key, tuple) else [key], dtype=object) for key in n)
+    return {" / ".join(as_text(values)): int(size) for values, size in zip(strata, numbers, strict=True)}
 
 
 def _shuffled_frame(traces: pd.DataFrame, by: list[str], seed: int) -> pd.DataFrame:
@@ -139,9 +135,13 @@ def _shuffled_frame(traces: pd.DataFrame, by: list[str], seed: int) -> pd.DataFr
 def _grow(
     store: Store, name: str, design: Mapping[str, Any], size: int | dict[str, int], population: pd.Series
 ) -> None:
-    sizes = _allocate(size, population, design)
     held = samples.read_strata(store, name).set_index("stratum")["size"]
-    if (sizes[held.index] < held).any():
+    held = held.reindex(population.index, fill_value=0)
+    if isinstance(size, dict):
+        sizes = _stated(size, population).clip(upper=population)
+    else:
+        sizes = _allocate(size, held, population, design)
+    if (sizes < held).any() or (isinstance(size, int) and size < held.sum()):
         raise InputError(
             f'Sample "{name}" holds {count(held.sum(), "trace")}, and can only grow. '
             f'Draw a smaller one with name="{name}-2".'
@@ -150,21 +150,25 @@ def _grow(
     samples.set_sizes(store, name, design, size, strata)
 
 
-def _allocate(size: int | dict[str, int], population: pd.Series, design: Mapping[str, Any]) -> pd.Series:
-    if isinstance(size, dict):
-        return _stated(size, population).clip(upper=population)
-    # Traces are handed out one at a time (Sainte-Laguë), so a larger sample holds every smaller one.
-    # Each stratum gets one before any gets two, since a stratum with none cannot be weighted back.
+def _allocate(size: int, held: pd.Series, population: pd.Series, design: Mapping[str, Any]) -> pd.Series:
+    """Add traces one at a time (Sainte-Laguë) to those held, so a larger sample holds every smaller one."""
     available: dict[Any, int] = population.to_dict()
     claim = available if design["allocation"] == "proportional" else dict.fromkeys(available, 1)
-    sizes = dict.fromkeys(available, 0)
-    waiting = [(0.0, digest([design["seed"], stratum]), stratum) for stratum in available]
-    heapq.heapify(waiting)
-    for _ in range(min(size, sum(available.values()))):
-        _, lot, stratum = heapq.heappop(waiting)
+    sizes: dict[Any, int] = held.to_dict()
+    lots = {stratum: digest([design["seed"], stratum]) for stratum in available}
+    waiting: list[tuple[float, str, Any]] = []
+
+    def wait(stratum: Any) -> None:
+        if (has := sizes[stratum]) < available[stratum]:
+            # Each stratum gets one before any gets two, since a stratum with none cannot be weighted back.
+            heapq.heappush(waiting, ((has + 0.5) / claim[stratum] if has else 0.0, lots[stratum], stratum))
+
+    for stratum in available:
+        wait(stratum)
+    for _ in range(min(size, population.sum()) - held.sum()):
+        stratum = heapq.heappop(waiting)[-1]
         sizes[stratum] += 1
-        if sizes[stratum] < available[stratum]:
-            heapq.heappush(waiting, ((sizes[stratum] + 0.5) / claim[stratum], lot, stratum))
+        wait(stratum)
     return pd.Series(sizes)
 
 

@@ -102,3 +102,14 @@ def test_a_wrong_call_says_why_and_changes_nothing(study, store, n, options, mes
         study.sample(n, **options)
     assert store.rows("SELECT count(*), count(DISTINCT sample) FROM sample_frames") == [(100, 1)]
     assert len(drawn(store)) == 10
+
+
+def test_a_sample_grows_from_what_a_removal_left_of_it(study, store):
+    assert study.sample(15, by="attack").to_frame()["size"].tolist() == [6, 6, 3]
+    middling = set(study.traces().query("attack == 'middling'")["trace_id"])
+    study.remove(traces={"trace_id": sorted(drawn(store) & middling)})
+    kept = drawn(store)
+    assert study.sample(11, by="attack").to_frame()["size"].tolist() == [6, 2, 3]
+    assert len(drawn(store) - kept) == 2 and kept < drawn(store)
+    with pytest.raises(InputError, match="can only grow"):
+        study.sample(10, by="attack")
