@@ -4,13 +4,14 @@ import contextlib
 import re
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from statistics import fmean
 
 import pandas as pd
 
 from graders.errors import ModelError
+from graders.grade import UNANSWERED
 from graders.judge import Judge
 from graders.models.batch_services import MAY_HAVE_ARRIVED, BatchService, Line, Results, batch_service
 from graders.models.chat import Usage
@@ -19,8 +20,7 @@ from graders.models.pacing import Pace, Stopped
 from graders.models.served import ServedModel
 from studies.runs import batch_cells
 from studies.runs.engine import tell
-from studies.runs.planning import Plan, read_pages
-from studies.runs.report import Account
+from studies.runs.planning import Plan, draws_owed, read_pages
 from studies.store import Store, batches
 from studies.store.batches import Batch
 from studies.store.grades import add_grades
@@ -29,9 +29,11 @@ from studies.text import count
 FIRST_POLL, LONGEST_POLL = 0.5, 60.0  # seconds
 LISTING_LAG = 20.0  # seconds that a service gets to list a batch whose confirmation was lost
 
-_PASSING = (*MAY_HAVE_ARRIVED, Cause.UNREACHABLE, Cause.RATE_LIMIT)
+_TRANSIENT = (*MAY_HAVE_ARRIVED, Cause.UNREACHABLE, Cause.RATE_LIMIT)
 _TOKEN_LIMIT = re.compile(r"Limit: (\d[\d,]*)")
 _MEASURED = 200  # requests whose length stands for a batch's
+
+Tally = Callable[[batch_cells.Answer], None]
 
 
 def pending(store: Store, judges: Iterable[Judge]) -> list[str]:
@@ -43,6 +45,21 @@ def pending(store: Store, judges: Iterable[Judge]) -> list[str]:
         for name, size in sizes.items()
         if size
     ]
+
+
+def _tally(plan: Plan, rater: str) -> Tally:
+    """Counts answers in a rater's account. An earlier call's batch may bring some that the plan lacks."""
+    account, cells = plan.accounts[rater], pd.concat([plan.cells, plan.awaited])
+    owed = draws_owed(cells[cells["rater"] == rater])
+    planned = {(trace_id, draw) for trace_id, _, draws in owed for draw in draws}
+
+    def add(answer: batch_cells.Answer) -> None:
+        account.add(answer.grade)
+        if (answer.cell.trace_id, answer.cell.draw) not in planned and answer.grade.status not in UNANSWERED:
+            account.wanted += 1
+            account.missing += 1
+
+    return add
 
 
 class Batches:
@@ -101,8 +118,8 @@ class Batches:
                     raise
 
     def collect(self, plan: Plan, *, wait: bool, progress: bool) -> None:
-        account, pause = plan.accounts[self._judge.name], FIRST_POLL
-        while waiting := [batch for batch in self.open if not self._try_to_collect(batch, account, wait)]:
+        tally, pause = _tally(plan, self._judge.name), FIRST_POLL
+        while waiting := [batch for batch in self.open if not self._try_to_collect(batch, tally, wait)]:
             if not wait:
                 return
             if progress and pause == FIRST_POLL:
@@ -113,17 +130,17 @@ class Batches:
             time.sleep(pause)
             pause = min(LONGEST_POLL, 2 * pause)
 
-    def _try_to_collect(self, batch: Batch, account: Account, will_try_again: bool) -> bool:
+    def _try_to_collect(self, batch: Batch, tally: Tally, will_try_again: bool) -> bool:
         with self._reporting():
             try:
-                return self._collect(batch, account)
+                return self._collect(batch, tally)
             except Fault as fault:
-                if fault.cause not in _PASSING or not will_try_again:
+                if fault.cause not in _TRANSIENT or not will_try_again:
                     raise
                 tell(f"{self._model.host} gave no news of the batch ({fault}); trying again.")
                 return False
 
-    def _collect(self, batch: Batch, account: Account) -> bool:
+    def _collect(self, batch: Batch, tally: Tally) -> bool:
         wanted = batches.custom_ids(self._store, batch.key)
         undecided = False
         for service_id in [batch.service_id] if batch.service_id else self._candidates(batch):
@@ -131,14 +148,14 @@ class Batches:
             if results is None:
                 undecided = True
             elif batch.service_id or results.keys() <= wanted:
-                self._store_results(batch, service_id, wanted, results, account)
+                self._store_results(batch, service_id, wanted, results, tally)
                 return True
         if not undecided:
             batches.set_state(self._store, batch.key, batch.rater, "closed")
         return not undecided
 
     def _store_results(
-        self, batch: Batch, service_id: str, wanted: set[str], results: Results, account: Account
+        self, batch: Batch, service_id: str, wanted: set[str], results: Results, tally: Tally
     ) -> None:
         for result in results.values():
             if isinstance(result, Fault) and result.cause is Cause.QUEUE_FULL:
@@ -152,7 +169,7 @@ class Batches:
             add_grades(self._store, [answer.row for answer in received])
             batches.set_state(self._store, batch.key, batch.rater, "closed", service_id)
         for answer in received:
-            account.add(answer.grade)
+            tally(answer)
         batch_cells.raise_if_fatal(judges, received)
 
     def _too_large(self, custom_ids: set[str], fault: Fault) -> ModelError:

@@ -43,7 +43,11 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """`cells` has trace_id, rater, temperature and repeat for each cell to ask for. It holds no text."""
+    """`cells` has trace_id, rater, temperature and repeat for each cell to ask for. It holds no text.
+
+    `awaited` has the same for the missing cells that an open batch will bring. `undone` has, by rater, the
+    `seq` of the grades to take back.
+    """
 
     store: Store
     graders: Mapping[str, Grader]
@@ -53,9 +57,8 @@ class Plan:
     notes: list[str]
     sample: str | None = None  # or an audit, or "all"; None where the traces were picked by their ids
     where: Where = None
-    undone: Mapping[str, pd.Series] = field(
-        default_factory=dict
-    )  # by rater, the `seq` of grades to take back
+    undone: Mapping[str, pd.Series] = field(default_factory=dict)
+    awaited: pd.DataFrame | None = None
 
     def take_back_undone(self, table: str = "grades") -> None:
         with self.store.writing():
@@ -154,20 +157,12 @@ def make_plan(
             missing = missing.drop(undone[grader.name].index)
             notes += came_back(grader.name, len(undone[grader.name]))
             accounts[grader.name] = Account(wanted=len(ids) * len(own), missing=len(missing))
-            parts.append(missing[~missing["in_batch"]].assign(rater=grader.name)[_CELL])
+            parts.append(missing.assign(rater=grader.name))
     mark_unknown_costs(graders, accounts)
-    cells = pd.concat(parts, ignore_index=True)
-    return Plan(
-        store,
-        {grader.name: grader for grader in graders},
-        cells,
-        accounts,
-        sizes,
-        notes,
-        sample,
-        where,
-        undone,
-    )
+    missing = pd.concat(parts, ignore_index=True)
+    cells, awaited = missing.loc[~missing["in_batch"], _CELL], missing.loc[missing["in_batch"], _CELL]
+    by_name = {grader.name: grader for grader in graders}
+    return Plan(store, by_name, cells, accounts, sizes, notes, sample, where, undone, awaited)
 
 
 def mark_unknown_costs(graders: Iterable[Grader], accounts: Mapping[str, Account]) -> None:

@@ -177,3 +177,13 @@ def test_a_batch_beyond_the_accounts_queue_stops_with_a_size_that_fits(study, se
     assert_filed_rightly(study, dishes, 1)
     with pytest.warns(StudyWarning, match="cap of 2 calls"):
         assert study.grade([Flip(OPENAI)], batch=True, max_calls=2).made == 2
+
+
+def test_an_earlier_calls_batch_does_not_count_for_the_grades_that_are_left(study, server):
+    judge, server.batches_end = Flip(OPENAI), False
+    study.grade([judge], batch=True, wait=False)
+    server.batches_end = True
+    with pytest.warns(StudyWarning, match="cap"):
+        report = study.grade([judge], temperatures=[1], batch=True, max_calls=2)
+    assert (report.made, report.left) == (4 + 2, 3)
+    assert study.grade([judge], temperatures=[1], dry_run=True).left == 3
