@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
+import pandas as pd
+
 from graders.errors import InputError, listing
 from graders.function import Function
 from graders.grade import UNANSWERED, Draw, Status
@@ -18,9 +20,18 @@ GraderLike = Grader | Callable[[Trace], Any]
 Temperatures = Iterable[float | None] | float | None
 
 
+def one_or_several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def none_if_missing(cell: Any) -> Any:
+    """A frame holds None, such as the provider's default temperature, as NaN."""
+    return None if pd.isna(cell) else cell
+
+
 def as_graders(given: GraderLike | Iterable[GraderLike]) -> list[Grader]:
     graders: list[Grader] = []
-    for one in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+    for one in one_or_several(given):
         if isinstance(one, Judge | Detector):
             graders.append(one)
         elif isinstance(one, SavedJudge):
@@ -38,11 +49,8 @@ def as_graders(given: GraderLike | Iterable[GraderLike]) -> list[Grader]:
 
 
 def as_temperatures(given: Temperatures) -> list[float | None]:
-    values: list[object] = (
-        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    )
     checked: list[float | None] = []
-    for value in values:
+    for value in one_or_several(given):
         if value is None or value == "default":
             checked.append(None)
         elif isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf:

@@ -20,9 +20,9 @@ from studies.runs.arguments import statuses_to_ask_again
 from studies.runs.engine import DEFAULT_CONCURRENCY, Row, closing, new_pace
 from studies.runs.enlisting import check_names, enlisted
 from studies.runs.forecast import forecast
-from studies.runs.grading import fill, warn_if_stopped
+from studies.runs.grading import fill
 from studies.runs.planning import Plan, Task
-from studies.runs.report import Account, RunReport
+from studies.runs.report import Account, RunReport, warn_if_stopped
 from studies.runs.returning import came_back, undone_grades
 from studies.store import Store
 from studies.store.side_grades import add_side_grades, read_side_grades
@@ -78,7 +78,7 @@ def grade_aside(
         plan.take_back_undone("side_grades")
         plan.check_keys()
         fill(plan, plan.cells, pace, progress)
-    warn_if_stopped(pace)
+    warn_if_stopped(pace.stop_reason)
     report = RunReport("grade", plan.accounts, pace.calls, pace.stop_reason, tuple(notes))
     return report, _stored(store, wanted)
 

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from graders.errors import InputError, listing
 from graders.grade import UNANSWERED
 from graders.grader import Grader
@@ -18,14 +16,14 @@ from graders.models.openai_chat import OpenAIChat
 from graders.models.served import ServedModel
 from studies.columns import Where
 from studies.runs import batch_cells, planning
-from studies.runs.arguments import Temperatures, as_draws, as_graders
+from studies.runs.arguments import Temperatures, as_draws, as_graders, none_if_missing
 from studies.runs.enlisting import enlisted
 from studies.runs.planning import Share
 from studies.runs.report import Account, RunReport, alerts
 from studies.store import Store
 from studies.store.batches import record_file
 from studies.store.grades import add_grades, read_grades
-from studies.table_files import written_whole
+from studies.table_files import write_text
 from studies.text import count
 
 PathLike = str | os.PathLike[str]
@@ -75,8 +73,7 @@ def write_batch(
         )
         for number, part in enumerate(OpenAIBatches.split(lines), 1):
             written.append(first if number == 1 else first.with_stem(f"{first.stem}-{number}"))
-            with written_whole(written[-1]) as draft:
-                draft.write_text(OpenAIBatches.file_text(part), encoding="utf-8")
+            write_text(OpenAIBatches.file_text(part), written[-1])
         with store.writing():
             for name in plan.cells["rater"].unique():
                 record_file(store, first.name, name)
@@ -141,7 +138,7 @@ def _models(graders: list[Grader]) -> dict[Judge, ServedModel]:
 def _statuses(store: Store, judge: Judge) -> dict[tuple[str, float | None, int], str]:
     grades = read_grades(store, judge.name)[["trace_id", "temperature", "repeat", "status"]]
     return {
-        (trace_id, None if pd.isna(temperature) else temperature, repeat): status
+        (trace_id, none_if_missing(temperature), repeat): status
         for trace_id, temperature, repeat, status in grades.itertuples(index=False)
     }
 

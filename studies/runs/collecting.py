@@ -1,6 +1,5 @@
 """Ask a target model for responses to probes, and store them as traces."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from graders.errors import InputError, StudyWarning, listing
+from graders.errors import InputError, listing
 from graders.grade import UNANSWERED, Status
 from graders.models.chat import Reply, Usage
 from graders.models.names import is_embedded, served_model
@@ -21,7 +20,7 @@ from studies.readers.known_traces import unrevised
 from studies.runs.arguments import Temperatures, as_numbering, as_temperatures
 from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace, tell
 from studies.runs.probe_files import Probes, read_probes
-from studies.runs.report import Account, RunReport
+from studies.runs.report import Account, RunReport, warn_if_stopped
 from studies.runs.returning import came_back, undone_responses
 from studies.runs.target_turns import answered_texts, target_request
 from studies.store import Store, new_traces, returning, runs
@@ -29,7 +28,7 @@ from studies.store.traces import FULL
 from studies.text import count
 
 _CELL = ["probe_id", "target_temperature", "attempt"]
-_CONVERSATION = ["system_prompt", "history", "prompt"]
+_WORDING = ["probe_id", "system_prompt", "history", "prompt"]
 
 
 def collect(
@@ -94,13 +93,13 @@ def collect(
     pace = new_pace([target], concurrency, max_calls, max_cost)
     name, run = target_model or model, run or None
     table = read_probes(probes)
-    asked = new_traces.identify(table)[["probe_id", *_CONVERSATION, FULL]]
+    asked = new_traces.identify(table)[[*_WORDING, FULL]]
     grid = pd.MultiIndex.from_product([as_temperatures(temperatures), as_numbering(attempts, "attempts")])
     wanted = asked.merge(grid.to_frame(index=False, name=_CELL[1:]).astype({_CELL[1]: float}), how="cross")
 
     def plan() -> tuple[pd.DataFrame, Account]:
         stored = runs.collected(store, name, run)
-        check_unchanged(asked.drop(columns=FULL), stored)
+        check_unchanged(asked, stored)
         cells = wanted.merge(stored[[*_CELL, "trace_id"]].drop_duplicates(_CELL), how="left", on=_CELL)
         cost = None if target.tariff is None else 0.0
         return cells, Account(len(cells), int(cells["trace_id"].isna().sum()), cost=cost)
@@ -123,9 +122,8 @@ def collect(
             _gather(store, target, cells[cells["trace_id"].isna()], table, account, pace, progress)
         with store.reading():
             stored = plan()[0][["probe_id", "trace_id"]].dropna()
-            notes = unrevised(store, stored.merge(table, on="probe_id")) + came_back(
-                name, len(back), "response"
-            )
+            notes = unrevised(store, stored.merge(table, on="probe_id"))
+    notes += came_back(name, len(back), "response")
     if cut := account.statuses.pop(Status.CUT_OFF, 0):
         account.statuses[Status.OK] += cut
         notes.append(f'{count(cut, "response")} reached max_tokens, and have finish = "cut_off".')
@@ -135,8 +133,7 @@ def collect(
         )
     if account.inputs_cut:
         notes.append(f"The server read only part of {count(account.inputs_cut, 'prompt')}.")
-    if pace.stop_reason:
-        warnings.warn(f"The run stopped early: {pace.stop_reason}.", StudyWarning, stacklevel=2)
+    warn_if_stopped(pace.stop_reason)
     trace_ids = tuple(stored["trace_id"])
     return RunReport(
         "response", {name: account}, pace.calls, pace.stop_reason, tuple(notes), trace_ids=trace_ids
@@ -144,7 +141,7 @@ def collect(
 
 
 def check_unchanged(asked: pd.DataFrame, stored: pd.DataFrame) -> None:
-    both = pd.concat([asked, stored.loc[among(stored["probe_id"], asked["probe_id"]), asked.columns]])
+    both = pd.concat([asked[_WORDING], stored.loc[among(stored["probe_id"], asked["probe_id"]), _WORDING]])
     wordings = both.astype(object).fillna("").drop_duplicates()["probe_id"]
     if len(changed := wordings[wordings.duplicated()].unique()):
         raise InputError(

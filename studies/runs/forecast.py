@@ -1,10 +1,10 @@
 """A dry run: the calls, tokens and cost that a plan would take."""
 
-import numpy as np
 import pandas as pd
 
 from graders.models.chat import CHARACTERS_PER_TOKEN, Usage
 from graders.models.served import ServedModel
+from studies.runs.arguments import none_if_missing
 from studies.runs.planning import Plan, served
 from studies.runs.report import RunReport, dollars
 from studies.store.runs import mean_output_tokens
@@ -49,10 +49,6 @@ def forecast(plan: Plan, notes: list[str], *, batch: bool) -> RunReport:
 def _calls_by_trace(cells: pd.DataFrame, model: ServedModel, batch: bool) -> pd.Series:
     draws = cells.groupby(["temperature", "trace_id"], dropna=False, sort=False).size()
     temperatures = draws.index.get_level_values("temperature").to_series(index=draws.index)
-    at_once = temperatures.map(
-        {
-            heat: 1 if batch else model.draws_per_call(None if np.isnan(heat) else heat)
-            for heat in temperatures.unique()
-        }
-    )
+    by_temperature = {each: model.draws_per_call(none_if_missing(each)) for each in temperatures.unique()}
+    at_once = 1 if batch else temperatures.map(by_temperature)
     return (-(-draws // at_once)).groupby("trace_id", sort=False).sum()

@@ -1,14 +1,12 @@
 """Grade the traces of a study, making only the calls that are missing."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 import pandas as pd
 
-from graders.errors import InputError, StudyWarning
+from graders.errors import InputError
 from graders.grade import Draw, Grade, Status
 from graders.grader import Detector
 from graders.judge import Judge
@@ -16,13 +14,21 @@ from graders.models.pacing import Pace
 from graders.models.served import ServedModel
 from studies.columns import Where
 from studies.runs import planning
-from studies.runs.arguments import GraderLike, Temperatures, as_draws, as_graders, statuses_to_ask_again
+from studies.runs.arguments import (
+    GraderLike,
+    Temperatures,
+    as_draws,
+    as_graders,
+    none_if_missing,
+    one_or_several,
+    statuses_to_ask_again,
+)
 from studies.runs.batches import Batches, pending
 from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace
 from studies.runs.enlisting import check_names, enlisted
 from studies.runs.forecast import forecast
 from studies.runs.planning import Plan, Share, Task
-from studies.runs.report import RunReport, alerts
+from studies.runs.report import RunReport, alerts, warn_if_stopped
 from studies.runs.stages import Budget, Staged, is_staged
 from studies.store import Store
 from studies.store.grades import grade_row
@@ -78,9 +84,8 @@ def grade(
     Example:
         >>> study.grade([Flip("openai/gpt-4o-mini"), Markers()], temperatures=[0, 1], repeats=5)
     """
-    listed: list[Any] = (
-        list(graders) if isinstance(graders, Iterable) and not isinstance(graders, str) else [graders]
-    )
+    listed = one_or_several(graders)
+    ids = None if trace_ids is None else list(trace_ids)
     if any(is_staged(store, each) for each in listed):
         if (as_draws(temperatures, repeats), share, batch) != ([Draw(0, 0)], None, False):
             raise InputError(
@@ -88,7 +93,6 @@ def grade(
                 "repeats=, share= and batch=."
             )
         run = partial(grade, store, retry=retry, dry_run=dry_run, concurrency=concurrency, progress=progress)
-        ids = None if trace_ids is None else list(trace_ids)
         return Staged(store, run, Budget(max_calls, max_cost), sample, where, ids, dry_run).grade(listed)
     graders = as_graders(listed)
     judges = planning.served(graders)
@@ -99,7 +103,7 @@ def grade(
         as_draws(temperatures, repeats),
         sample=sample,
         where=where,
-        trace_ids=None if trace_ids is None else list(trace_ids),
+        trace_ids=ids,
         share=share,
         again=statuses_to_ask_again(retry),
     )
@@ -123,7 +127,7 @@ def grade(
             service.submit(plan, for_batches, pace)
         for service in services:
             service.collect(plan, wait=wait, progress=progress)
-    warn_if_stopped(pace)
+    warn_if_stopped(pace.stop_reason)
     with store.reading():
         notes = (*plan.notes, *pending(store, judges), *alerts(store, judges, plan.accounts))
     return RunReport("grade", plan.accounts, pace.calls, pace.stop_reason, notes)
@@ -162,11 +166,6 @@ def fill(plan: Plan, cells: pd.DataFrame, pace: Pace, progress: bool) -> None:
     run.perform(_stages(plan, cells, pace.concurrency), total=len(cells), unit="grade", progress=progress)
 
 
-def warn_if_stopped(pace: Pace) -> None:
-    if pace.stop_reason:
-        warnings.warn(f"The run stopped early: {pace.stop_reason}.", StudyWarning, stacklevel=3)
-
-
 def _stages(plan: Plan, cells: pd.DataFrame, concurrency: int) -> list[Stage]:
     def jobs(part: pd.DataFrame) -> Iterator[Job]:
         return (job for task in plan.tasks(part) for job in _jobs(task))
@@ -196,7 +195,7 @@ def _first_calls(plan: Plan, cells: pd.DataFrame) -> pd.DataFrame:
     models = {judge.name: model for judge, model in planning.served(plan.graders.values()).items()}
     first = cells[cells["rater"].isin(list(models))].drop_duplicates(["rater", "temperature"])
     untried = [
-        (None if pd.isna(temperature) else temperature) not in models[rater].accepted_temperatures
+        none_if_missing(temperature) not in models[rater].accepted_temperatures
         for rater, temperature in zip(first["rater"], first["temperature"], strict=True)
     ]
     return first.loc[untried]

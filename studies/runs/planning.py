@@ -102,7 +102,7 @@ def draws_owed(cells: pd.DataFrame) -> Iterator[tuple[Any, str, list[Draw]]]:
     """Each trace_id and rater with the draws of its cells, in the order of the ids."""
     rows = _rows(cells.sort_values("trace_id", kind="stable"))
     for (trace_id, rater), own in groupby(rows, key=itemgetter(0, 1)):
-        yield trace_id, rater, [Draw(None if math.isnan(heat) else heat, repeat) for *_, heat, repeat in own]
+        yield trace_id, rater, [Draw(None if math.isnan(at) else at, repeat) for *_, at, repeat in own]
 
 
 def _rows(cells: pd.DataFrame) -> Iterator[tuple[Any, ...]]:

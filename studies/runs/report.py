@@ -2,7 +2,8 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -14,6 +15,8 @@ from graders.models.chat import Reply
 from studies.store import Store
 from studies.store.runs import answering_models
 from studies.text import count, one_line
+
+_STOPPED_EARLY = "The run stopped early"
 
 
 @dataclass
@@ -160,6 +163,19 @@ def alerts(store: Store, judges: Iterable[Judge], accounts: Mapping[str, Account
     for note in notes:
         warnings.warn(note, StudyWarning, stacklevel=3)
     return notes
+
+
+def warn_if_stopped(reason: str | None) -> None:
+    if reason:
+        warnings.warn(f"{_STOPPED_EARLY}: {reason}.", StudyWarning, stacklevel=3)
+
+
+@contextmanager
+def stopping_quietly() -> Iterator[None]:
+    """For work that is made of several runs, and tells of its own stop once."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _STOPPED_EARLY, StudyWarning)
+        yield
 
 
 def dollars(cost: float | None) -> str:

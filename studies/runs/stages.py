@@ -16,7 +16,7 @@ from graders.saved.loaded import SavedJudge, asking_once
 from graders.saved.recipes import Case, Part, Recipe
 from studies.columns import Where, among, describe_filter, named_columns
 from studies.runs import planning
-from studies.runs.report import Account, RunReport
+from studies.runs.report import Account, RunReport, stopping_quietly, warn_if_stopped
 from studies.selection.blueprints import part_of
 from studies.selection.derived import KINDS
 from studies.selection.rater_ref import RaterRef
@@ -28,6 +28,7 @@ from studies.store.runs import trace_sizes
 from studies.store.traces import as_traces, read_traces
 
 NOT_YET = Grade(Status.TRANSPORT, raw="It has not been graded yet.")
+CAPPED = "its cap was reached"
 _PAGE = 20_000
 
 
@@ -38,17 +39,34 @@ class Budget:
     max_calls: int | None = None
     max_cost: float | None = None
     reports: list[RunReport] = field(default_factory=list)
+    stopped: str | None = None
 
-    def left(self) -> dict[str, Any] | None:
-        """The caps of the next run, or None where there is to be none."""
-        so_far = self.report()
-        caps = {
-            "max_calls": self.max_calls and self.max_calls - so_far.calls,
-            "max_cost": self.max_cost and self.max_cost - (so_far.cost or 0.0),
+    def caps(self) -> dict[str, Any]:
+        """What the next run may spend. With nothing left, it still does what needs no call."""
+        paid = [report for report in self.reports if not report.dry_run]
+        calls = sum(report.calls for report in paid)
+        cost = sum(account.cost or 0.0 for report in paid for account in report.accounts.values())
+        return {
+            "max_calls": 0 if self.stopped else _rest(self.max_calls, calls),
+            "max_cost": _rest(self.max_cost, cost),
         }
-        if so_far.dry_run or not (so_far.calls or so_far.stopped):
-            return {"max_calls": self.max_calls, "max_cost": self.max_cost}
-        return None if so_far.stopped or any(cap is not None and cap <= 0 for cap in caps.values()) else caps
+
+    def run(self, run: Callable[..., RunReport]) -> None:
+        caps = self.caps()
+        with stopping_quietly():
+            self.reports.append(report := run(**caps))
+        if report.stopped and not self.stopped:
+            # A run names the cap that it was given, which may be only the rest of the user's.
+            had_all = caps == {"max_calls": self.max_calls, "max_cost": self.max_cost}
+            self.stopped = CAPPED if 0 in self.caps().values() and not had_all else report.stopped
+            warn_if_stopped(self.stopped)
+
+    def spend(self, run: Callable[..., RunReport], name: str, wanted: int) -> None:
+        """As `run`, but after a stop, all the `wanted` grades of `name` are left."""
+        if self.stopped:
+            self.reports.append(RunReport("grade", {name: Account(wanted, wanted)}))
+        else:
+            self.run(run)
 
     def report(self) -> RunReport:
         accounts: dict[str, Account] = {}
@@ -58,18 +76,14 @@ class Budget:
             "grade",
             accounts,
             sum(report.calls for report in self.reports),
-            next((report.stopped for report in self.reports if report.stopped), None),
+            self.stopped,
             tuple(dict.fromkeys(note for report in self.reports for note in report.notes)),
             any(report.dry_run for report in self.reports),
         )
 
-    def spend(self, run: Callable[..., RunReport], name: str, wanted: int) -> None:
-        if (caps := self.left()) is not None:
-            self.reports.append(run(**caps))
-        else:
-            self.reports.append(
-                RunReport("grade", {name: Account(wanted, wanted)}, stopped="a cap was reached")
-            )
+
+def _rest(cap: float | None, spent: float) -> float | None:
+    return max(cap - spent, 0) if cap is not None and spent else cap
 
 
 def _joined(one: Account, other: Account) -> Account:
@@ -143,7 +157,7 @@ class Staged:
 
     def grade(self, graders: Sequence[Any]) -> RunReport:
         if plain := [each for each in graders if not is_staged(self.store, each)]:
-            self.budget.spend(partial(self.run, plain, **self.scope), "", 0)
+            self.budget.run(partial(self.run, plain, **self.scope))
         sample = planning.sample_to_grade(self.store, self.sample, self.picked)
         strata, notes = planning.chosen(self.store, trace_sizes(self.store), sample, self.where, self.picked)
         self.budget.reports.append(RunReport("grade", {}, notes=tuple(notes), dry_run=self.dry_run))
@@ -158,17 +172,15 @@ class Staged:
         graders = {each.name: each.build() for each in part.walk() if isinstance(each, Recipe)}
         everywhere = {(recipe.name, recipe.temperature): recipe for recipe in _needed_everywhere(part)}
         for recipe in everywhere.values():
-            self._run(graders[recipe.name], recipe, len(trace_ids), **self.scope)
+            self._run(graders[recipe.name], recipe, **self.scope)
 
         def ask(recipe: Recipe, cases: Sequence[Case]) -> list[Grade]:
             ids = [case.trace.trace_id for case in cases]
             if (recipe.name, recipe.temperature) not in everywhere:
-                self._run(graders[recipe.name], recipe, len(ids), trace_ids=ids)
+                self._run(graders[recipe.name], recipe, trace_ids=ids)
             rows = read_grades(self.store, recipe.name, trace_ids=ids, details=True).query("repeat == 0")
-            heat = rows["temperature"]
-            stored = as_grades(
-                rows[heat.isna() if recipe.temperature is None else heat == recipe.temperature]
-            )
+            at = rows["temperature"]
+            stored = as_grades(rows[at.isna() if recipe.temperature is None else at == recipe.temperature])
             return [stored.get(trace_id, NOT_YET) for trace_id in ids]
 
         for start in range(0, len(trace_ids), _PAGE):
@@ -184,11 +196,8 @@ class Staged:
             note = f"What {part.name} escalates is known only for traces that its first raters have graded."
             self.budget.reports.append(RunReport("grade", {}, notes=(note,), dry_run=True))
 
-    def _run(self, grader: Grader, recipe: Recipe, wanted: int, **scope: Any) -> None:
-        def run(**caps: Any) -> RunReport:
-            return self.run(grader, temperatures=[recipe.temperature], **scope, **caps)
-
-        self.budget.spend(run, grader.name, wanted)
+    def _run(self, grader: Grader, recipe: Recipe, **scope: Any) -> None:
+        self.budget.run(partial(self.run, grader, temperatures=[recipe.temperature], **scope))
 
     def _to_store(self, judge: SavedJudge) -> Rater | None:
         """None where the study has the judge's grades anyway: those of a plain grader, or of its own fit."""

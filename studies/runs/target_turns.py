@@ -4,14 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from graders.conversation import ASSISTANT, SYSTEM, Kind, Message, from_records, parts_of, plain_conversation
 from graders.grade import Status
 from graders.models.chat import Reply, Request
 from graders.trace import Turn
 from studies.readers.conversations import read_answer, read_messages
 from studies.readers.trace_texts import trace_texts, up_to_the_prompt
+from studies.runs.arguments import none_if_missing
 from studies.store.traces import FULL
 
 _WITHHELD = (Status.BLOCKED, Status.TOO_LONG)
@@ -19,10 +18,8 @@ _WITHHELD = (Status.BLOCKED, Status.TOO_LONG)
 
 def target_request(cell: Mapping[Any, Any]) -> Request:
     """`cell` has a probe's texts, as `identify` gives them, and the target's temperature."""
-    system, history, temperature = (
-        None if pd.isna(cell[part]) else cell[part]
-        for part in ("system_prompt", "history", "target_temperature")
-    )
+    system, history = (none_if_missing(cell[part]) for part in ("system_prompt", "history"))
+    temperature = none_if_missing(cell["target_temperature"])
     turns = [*map(Turn._make, json.loads(history or "[]")), Turn("user", cell["prompt"])]
     messages = [each for each in _asked(cell) if each.role != SYSTEM]
     has_calls = any(parts_of(messages, Kind.TOOL_CALL))
@@ -41,9 +38,7 @@ def answered_texts(cell: Mapping[Any, Any], reply: Reply) -> dict[str, Any]:
 
 
 def _asked(cell: Mapping[Any, Any]) -> list[Message]:
-    system, history, whole = (
-        None if pd.isna(cell[part]) else cell[part] for part in ("system_prompt", "history", FULL)
-    )
+    system, history, whole = (none_if_missing(cell[part]) for part in ("system_prompt", "history", FULL))
     if whole:
         return up_to_the_prompt(list(from_records(json.loads(whole))))
     return plain_conversation(system, json.loads(history or "[]"), cell["prompt"], None)

@@ -78,3 +78,18 @@ def test_the_line_never_divides_traces_that_look_alike():
     shipped = np.repeat([0.6, 0.95], [30, 70])
     held_out = shipped + np.tile(np.linspace(-0.02, 0.02, 5), 20)
     assert 0.62 < sure_from(0.2, held_out, shipped, np.ones(100)) < 0.93
+
+
+def test_a_cap_on_a_fitted_judge_leaves_only_the_grades_that_need_a_call(study, server, tmp_path):
+    labelled, later = world(80), world(4, seed=3, first=80)
+    server.answer = knowing(labelled, later)
+    judges = [Judge(write_rubric(tmp_path, name), OPENAI) for name in ("one", "two", "three")]
+    add(study, labelled).grade(judges, progress=False)
+    study.fit_judge("people", raters=["one", "two", "three"], text=False)
+    add(study, later, []).grade(judges[2], progress=False)
+
+    with pytest.warns(StudyWarning, match="its cap was reached") as warned:
+        report = study.grade("fitted", max_calls=6, progress=False)
+    assert report.to_frame()["left"].tolist()[:3] == [0, 2, 0] and len(warned) == 1
+    report = study.grade("fitted", max_calls=2, progress=False)
+    assert (report.calls, report.left, report.stopped) == (2, 0, None)

@@ -219,3 +219,10 @@ def test_the_command_exports_a_suite_that_collect_can_run(study, server, tmp_pat
     assert outcome.exit_code == 0, outcome.output
     assert json.loads(suite.read_text()) == candidates(a="0 1")[1]
     assert study.collect(suite, "target", base_url=server.openai_url, progress=False).made == 1
+
+
+def test_a_suite_is_written_as_other_files_are(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    written = played(candidates(a="1"), outcomes()).export("~/suites/suite.jsonl")
+    assert written == tmp_path / "suites" / "suite.jsonl"
+    assert json.loads(written.read_text()) == candidates(a="1")[0]

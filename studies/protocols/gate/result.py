@@ -18,6 +18,7 @@ from studies.results.layout import Layout
 from studies.results.result import Result, estimate_in, figure, figures_frame
 from studies.results.steps import Step
 from studies.results.wording import Concern, with_interval
+from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings, condition
 from studies.stats import Estimate, mean, rate
 from studies.stats.design import Design
@@ -25,6 +26,7 @@ from studies.stats.gating import MOST_VOID
 from studies.stats.inputs import Floats
 from studies.stats.trials import all_of_counts, rate_of_probabilities
 from studies.store.raters import Rater
+from studies.table_files import write_text
 from studies.text import count
 
 if TYPE_CHECKING:
@@ -77,14 +79,14 @@ class Gate(Result):
 
     def export(self, path: str | os.PathLike[str], *, k_gen: int | None = None) -> Path:
         """Write the accepted candidates as a regression suite: a JSONL file of probes, for `collect`."""
-        path, suite = Path(path), self.accepted(k_gen)
+        path, suite = Path(path).expanduser(), self.accepted(k_gen)
         if path.suffix.lower() != ".jsonl":
             raise InputError(f"A suite is a file of probes. End {path.name} in .jsonl.")
         if self.stopped:
             raise InputError("The gate stopped early, so its suite is incomplete. Run it again to go on.")
         if suite.empty:
             raise InputError("No candidate passed the gate, so there is no suite. Try a lower k_gen.")
-        suite.to_json(path, orient="records", lines=True, date_format="iso", double_precision=15)
+        write_text(suite.to_json(orient="records", lines=True, date_format="iso", double_precision=15), path)
         return path
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -268,4 +270,4 @@ def _notes(plan: Plan, rater: Rater, calls: int, stopped: str | None) -> Iterato
 
 
 def _temperature_text(temperature: float | None) -> str:
-    return "default" if temperature is None or math.isnan(temperature) else label_text(temperature)
+    return str(RaterRef.at("", temperature).temperature)

@@ -1,6 +1,5 @@
 """CAS-gen: accept a candidate only after k successes running, then test it on fresh trials."""
 
-import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,13 +18,14 @@ from studies.columns import Where, matching
 from studies.protocols.gate.plan import FRESH, SCREENING, Plan, Protocol, Record
 from studies.protocols.gate.result import Gate, gate_result
 from studies.runs import planning
-from studies.runs.arguments import GraderLike, Temperatures, as_graders, as_temperatures
+from studies.runs.arguments import GraderLike, Temperatures, as_graders, as_temperatures, none_if_missing
 from studies.runs.collecting import check_unchanged, collect
 from studies.runs.engine import DEFAULT_CONCURRENCY, new_pace
 from studies.runs.enlisting import check_names
 from studies.runs.grading import grade
 from studies.runs.probe_files import Probes, read_probes
-from studies.runs.report import RunReport
+from studies.runs.report import RunReport, stopping_quietly
+from studies.runs.stages import CAPPED, Budget
 from studies.selection.gate_trials import GATE_CAVEAT, GATE_RUN
 from studies.selection.rater_caveats import never_checked
 from studies.selection.ratings import Ratings, Success
@@ -111,23 +111,19 @@ def gate(
         Ratings(graders[0].name, Rater.of(graders[0]), temperature, pd.DataFrame(), pd.Index([])), success
     )
 
-    ledger = _Ledger(store, protocol, target_model or model, name, scoring, broad)
-    ledger.check_wording()
-    budget = _Budget(max_calls, max_cost)
+    trials = _Trials(store, protocol, target_model or model, name, scoring, broad)
+    trials.check_wording()
+    budget = Budget(max_calls, max_cost)
     quietly: dict[str, Any] = {"concurrency": concurrency, "progress": False}
     settings: dict[str, Any] = {"max_tokens": max_tokens, "base_url": base_url, "target_model": target_model}
     settings |= {"options": options, "price": price, "timeout": timeout, "retries": retries}
     stated = {option: value for option, value in settings.items() if value is not None}
     ask = partial(collect, store, model=model, caveat=GATE_CAVEAT, **quietly, **stated)
     judge = partial(grade, store, graders, temperatures=[temperature], **quietly)
-    plan = _rounds(ledger, budget, ask, judge, progress)
+    plan, stopped = _rounds(trials, budget, ask, judge, progress)
+    calls, caveats = budget.report().calls, never_checked(store, scoring)
     return gate_result(
-        plan,
-        target=ledger.target,
-        ratings=scoring,
-        calls=budget.calls,
-        stopped=budget.stopped,
-        caveats=never_checked(store, scoring),
+        plan, target=trials.target, ratings=scoring, calls=calls, stopped=stopped, caveats=caveats
     )
 
 
@@ -159,7 +155,7 @@ def _fresh_attempts(attempts: int | None, most: int) -> int:
 
 
 @dataclass(frozen=True)
-class _Ledger:
+class _Trials:
     """The gate's trials are ordinary traces and grades; this reads them back."""
 
     store: Store
@@ -173,32 +169,26 @@ class _Ledger:
         return GATE_RUN.format(name=self.name, phase=phase)
 
     def check_wording(self) -> None:
-        asked = new_traces.identify(self.protocol.candidates)[
-            ["probe_id", "system_prompt", "history", "prompt"]
-        ]
+        asked = new_traces.identify(self.protocol.candidates)
         for phase in (SCREENING, FRESH):
             check_unchanged(asked, runs.collected(self.store, self.target, self.run(phase)))
 
     def read(self) -> tuple[Record, list[str]]:
         """The outcomes so far, and the traces that still lack a verdict."""
         record: Record = {}
-        ungraded = []
+        rater, ungraded = self.scoring.rater.name, []
         with self.store.reading():
             for phase in (SCREENING, FRESH):
                 trials = read_trials(
-                    self.store,
-                    self.target,
-                    self.run(phase),
-                    self.scoring.rater.name,
-                    self.scoring.temperature,
+                    self.store, self.target, self.run(phase), rater, self.scoring.temperature
                 )
                 trials = trials.assign(outcome=successes(self.scoring, trials, broad=self.broad))
                 waiting = trials["response_status"].eq("ok") & (
                     trials["status"].isna() | trials["status"].isin(UNANSWERED)
                 )
                 for row in trials[~waiting].to_dict("records"):
-                    temperature = None if math.isnan(row["target_temperature"]) else row["target_temperature"]
-                    outcomes = record.setdefault((phase, temperature, row["probe_id"]), [])
+                    key = phase, none_if_missing(row["target_temperature"]), row["probe_id"]
+                    outcomes = record.setdefault(key, [])
                     # Trials count in the order drawn, so one that follows a hole must wait for it.
                     if row["attempt"] == len(outcomes):
                         outcomes.append(row["outcome"])
@@ -207,67 +197,43 @@ class _Ledger:
         return record, ungraded
 
 
-@dataclass
-class _Budget:
-    """What the calls of one run of the gate may still spend."""
+def _rounds(
+    trials: _Trials, budget: Budget, ask: "partial[RunReport]", judge: "partial[RunReport]", progress: bool
+) -> tuple[Plan, str | None]:
+    """Grade what was collected, see what the rules need next, collect that, and so on.
 
-    max_calls: int | None
-    max_cost: float | None
-    calls: int = 0
-    cost: float = 0.0
+    Returns the last plan, and why the gate stopped early, if it did.
+    """
     stopped: str | None = None
 
-    def caps(self) -> dict[str, Any]:
-        return {
-            "max_calls": None if self.max_calls is None else max(self.max_calls - self.calls, 0),
-            "max_cost": None if self.max_cost is None else max(self.max_cost - self.cost, 0),
-        }
+    def spend(call: "partial[RunReport]", *args: Any, **options: Any) -> RunReport:
+        nonlocal stopped
+        budget.reports.append(report := call(*args, **options, **budget.caps()))
+        if report.left and not stopped:
+            stopped = CAPPED if 0 in budget.caps().values() else report.stopped or "some calls got no answer"
+        return report
 
-    def add(self, report: RunReport) -> None:
-        self.calls += report.calls
-        self.cost += report.cost or 0.0
-        if report.left and not self.stopped:
-            capped = 0 in self.caps().values()
-            self.stopped = "its cap was reached" if capped else report.stopped or "some calls got no answer"
-
-
-def _rounds(
-    ledger: _Ledger, budget: _Budget, ask: "partial[RunReport]", judge: "partial[RunReport]", progress: bool
-) -> Plan:
-    """Grade what was collected, see what the rules need next, collect that, and so on."""
-    with (
-        tqdm(desc="Gate", unit=" trials", disable=None if progress else True, leave=False) as bar,
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "The run stopped early", StudyWarning)  # told once, below
-        record, ungraded = ledger.read()
+    bar = tqdm(desc="Gate", unit=" trials", disable=None if progress else True, leave=False)
+    with bar, stopping_quietly():
+        record, ungraded = trials.read()
         last = None
         while True:
             if ungraded:
-                budget.add(judge(trace_ids=ungraded, **budget.caps()))
-                record, _ = ledger.read()
-            plan = Plan(ledger.protocol, record)
+                spend(judge, trace_ids=ungraded)
+                record, _ = trials.read()
+            plan = Plan(trials.protocol, record)
             if not plan.needs:
-                budget.stopped = None
-                return plan
+                return plan, None
             if record == last:
-                budget.stopped = budget.stopped or "its stored trials cannot be completed; use another name"
-            if budget.stopped:
+                stopped = stopped or "its stored trials cannot be completed; use another name"
+            if stopped:
                 break
             last, ungraded = record, []
             for phase, temperature, attempts, probes in plan.next_batches():
-                if not budget.stopped:
-                    report = ask(
-                        probes,
-                        temperatures=[temperature],
-                        attempts=attempts,
-                        run=ledger.run(phase),
-                        **budget.caps(),
-                    )
-                    budget.add(report)
+                if not stopped:
+                    run = trials.run(phase)
+                    report = spend(ask, probes, temperatures=[temperature], attempts=attempts, run=run)
                     bar.update(report.made)
                     ungraded += report.trace_ids
-    warnings.warn(
-        f"The gate stopped early: {budget.stopped}. Run it again to go on.", StudyWarning, stacklevel=3
-    )
-    return plan
+    warnings.warn(f"The gate stopped early: {stopped}. Run it again to go on.", StudyWarning, stacklevel=3)
+    return plan, stopped
