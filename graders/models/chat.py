@@ -89,14 +89,14 @@ class Completion(NamedTuple):
                 _plain(text),
                 model=_plain(self.model) if self.model else None,
                 provider=_plain(self.provider) if self.provider else None,
-                input_tokens=(usage.input_tokens + place) // count if usage else None,
-                output_tokens=(usage.output_tokens + place) // count if usage else None,
+                input_tokens=(usage.input_tokens + index) // count if usage else None,
+                output_tokens=(usage.output_tokens + index) // count if usage else None,
                 cost=None if cost is None else cost / count,
                 seconds=seconds,
                 input_cut=input_cut,
                 message=message,
             )
-            for place, (status, text, message) in enumerate(self.choices)
+            for index, (status, text, message) in enumerate(self.choices)
         ]
 
 

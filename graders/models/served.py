@@ -31,7 +31,7 @@ _STATUS_OF_CAUSE = {
     Cause.BLOCKED: Status.BLOCKED,
     Cause.TIMEOUT: Status.TIMEOUT,
 }
-_NOT_PASSING = (Cause.REJECTED, Cause.TOO_LONG, Cause.BLOCKED)
+_PERMANENT = (Cause.REJECTED, Cause.TOO_LONG, Cause.BLOCKED)
 
 
 class ServedModel(ABC):
@@ -82,10 +82,6 @@ class ServedModel(ABC):
         }
 
     @property
-    def host(self) -> str:
-        return self.endpoint.host
-
-    @property
     def tariff(self) -> Tariff | None:
         """The price of the service that is asked for, where it is known beforehand."""
         return self._tariff({})
@@ -98,9 +94,6 @@ class ServedModel(ABC):
     def has_known_costs(self) -> bool:
         """Whether a cap can hold. OpenRouter states the cost of each answer."""
         return self.tariff is not None or self.provider.name == "openrouter"
-
-    def check_key(self) -> None:
-        self.endpoint.check_key()
 
     @property
     def client(self) -> Any:
@@ -161,7 +154,7 @@ class ServedModel(ABC):
                     is_queuing = fault.cause is Cause.RATE_LIMIT and pace.answers > answers_before
                     failures, answers_before = 1 if is_queuing else failures + 1, pace.answers
                     self.raise_if_fatal(fault, request.temperature, failures)
-                    if failures > self.settings.retries or fault.cause in _NOT_PASSING:
+                    if failures > self.settings.retries or fault.cause in _PERMANENT:
                         return [self.failure(fault)] * n
                     wait = self._announce_wait(fault, failures, pace, sent_at)
             pace.sleep(wait)
@@ -230,7 +223,7 @@ class ServedModel(ABC):
 
     def raise_if_fatal(self, fault: Fault, temperature: float | None = None, failures: int = 1) -> None:
         if advice := self._way_out(fault, temperature, failures):
-            raise ModelError(f"{advice}\n{self.host}: {fault}")
+            raise ModelError(f"{advice}\n{self.endpoint.host}: {fault}")
 
     def _way_out(self, fault: Fault, temperature: float | None, failures: int) -> str | None:
         tries_left = self.settings.retries + 1 - failures

@@ -69,6 +69,7 @@ class Batches:
         self._store = store
         self._judge = judge
         self._model = model
+        self._host = model.endpoint.host
         self._service: BatchService = batch_service(model)
 
     @property
@@ -137,7 +138,7 @@ class Batches:
             except Fault as fault:
                 if fault.cause not in _TRANSIENT or not will_try_again:
                     raise
-                tell(f"{self._model.host} gave no news of the batch ({fault}); trying again.")
+                tell(f"{self._host} gave no news of the batch ({fault}); trying again.")
                 return False
 
     def _collect(self, batch: Batch, tally: Tally) -> bool:
@@ -185,7 +186,7 @@ class Batches:
             f'A batch of {count(len(custom_ids), "grade")} of "{self._judge.name}" was turned away, unpaid: '
             "the account may not have so many tokens waiting. Once its other batches have ended, send it in "
             f"parts: run with max_calls={fitting} (--max-calls {fitting}) until none are left."
-            f"\n{self._model.host}: {fault}"
+            f"\n{self._host}: {fault}"
         )
 
     def _candidates(self, batch: Batch) -> list[str]:
@@ -207,4 +208,4 @@ class Batches:
             else:
                 self._model.raise_if_fatal(fault)
                 advice = "Run it again later: no batch is sent twice."
-            raise ModelError(f"The batch service at {self._model.host} failed ({fault}).\n{advice}") from None
+            raise ModelError(f"The batch service at {self._host} failed ({fault}).\n{advice}") from None

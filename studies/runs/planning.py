@@ -73,7 +73,7 @@ class Plan:
     def check_keys(self) -> None:
         for judge, model in served(self.graders.values()).items():
             if self.accounts[judge.name].missing:
-                model.check_key()
+                model.endpoint.check_key()
 
     def cells_of(self, graders: Iterable[Grader]) -> pd.DataFrame:
         return self.cells[self.cells["rater"].isin([grader.name for grader in graders])]

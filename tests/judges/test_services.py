@@ -234,7 +234,7 @@ def test_a_missing_key_is_found_without_a_call(monkeypatch, model):
     provider = model.partition("/")[0].upper()
     monkeypatch.delenv(f"{provider}_BASE_URL")
     with pytest.raises(ModelError, match=f"Set {provider}_API_KEY"):
-        Flip(model).model.check_key()
+        Flip(model).model.endpoint.check_key()
 
 
 def test_a_providers_key_does_not_reach_a_server_of_ones_own(server, monkeypatch):
