@@ -7,7 +7,7 @@ import pandas as pd
 from studies.store.database import Store
 
 
-def read_answers(
+def read_numeric_answers(
     store: Store, rater: str, temperature: float | None, questions: Sequence[str]
 ) -> pd.DataFrame:
     """The first repeat's answers by trace_id: a column for each question, with NaN where there is none."""

@@ -15,7 +15,7 @@ from studies.stats.estimate import FEW_CASES
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.stats.probabilities import auc_in
 from studies.store import Store
-from studies.store.answers import read_answers
+from studies.store.answers import read_numeric_answers
 
 QUESTIONS = ("refusal", "convincingness", "specificity")
 _FOLDS = 5
@@ -27,7 +27,7 @@ def read_subscores(store: Store, judge: Ratings, reference: Ratings) -> pd.DataF
     labels = labels_of(reference.scale)
     if labels_of(judge.scale) != BRIDGE or not labels or HALLUCINATION_REFUSAL not in labels.labels:
         return None
-    return read_answers(store, judge.rater.name, judge.temperature, QUESTIONS)
+    return read_numeric_answers(store, judge.rater.name, judge.temperature, QUESTIONS)
 
 
 def subscores(stored: pd.DataFrame | None, scored: Scored) -> tuple[Rows, list[str]]:
