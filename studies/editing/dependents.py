@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from studies.annotation.ledger import Ledger
 from studies.annotation.people import SETTLED
 from studies.editing.names import mentions, stored_name
-from studies.store import Store, people_grades, queues, removing
+from studies.store import Store, drift, people_grades, queues, removing
 from studies.store.catalogue import HOMES, TABLES, Thing, naming
 from studies.store.raters import Rater, register_rater
 from studies.store.rewriting import distinct
@@ -57,6 +57,10 @@ def _sweep(store: Store, before: dict[Thing, set[str]], raters: set[str], things
             if thing == "rater":
                 named = {ref for ref in distinct(store, table, column) if stored_name(ref, raters) in names}
             removing.delete_among(store, table, column, named)
+    # A derived judge is checked for drift through its members, so those grades are under their names.
+    series = distinct(store, "side_grades", "series") if "rater" in gone else []
+    checks = [each for each in series if stored_name(drift.judge_in(each), raters) in gone["rater"]]
+    removing.delete_among(store, "side_grades", "series", checks)
     _delete_documents(store, gone, raters)
     return True
 

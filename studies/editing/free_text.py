@@ -62,6 +62,11 @@ class Codes:
         self._title, self._shown = title, shown
         self._codes = {text: f"{title} {at:0{len(str(len(ordered)))}}" for at, text in enumerate(ordered, 1)}
 
+    def shape(self, text: str, form: str) -> None:
+        """Where a text has a code, put it in place of the {} of `form`."""
+        if text in self._codes:
+            self._codes[text] = form.format(self._codes[text])
+
     def __bool__(self) -> bool:
         return bool(self._codes)
 

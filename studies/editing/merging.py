@@ -15,10 +15,12 @@ from studies.readers import scales
 from studies.readers.known_traces import unweighted
 from studies.store import Store, audits, batches, imports, merged_traces, merging, queues, removing, samples
 from studies.store.catalogue import Thing
+from studies.store.columns import imported_columns, move
 from studies.store.fits import read_recipe
 from studies.store.raters import Rater, all_raters, differences_between
+from studies.store.regrouping import regrouping
 from studies.store.rewriting import Rewrite
-from studies.store.splits import noting_moves, read_split
+from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
 from studies.text import count
 
 
@@ -48,13 +50,14 @@ def merge(store: Store, path: str | os.PathLike[str], *, dry_run: bool = False) 
         change._deed = f"Merge {other.path.name} into {store.path.name}"
         with other.writing():
             _align_traces(store, other)
+            _align_split(store, other)
             _align_people(store, other, change)
             _align_draws(store, other, change)
             _align_queues(store, other, change)
             _check_raters(store, other)
             people = raters_of_people(other)
             change.notes += _left_behind(store, other)
-        with following(store), noting_moves(store, change.notes):
+        with following(store), regrouping(store, change.notes, other):
             merged = merging.bring_in(store, other, people)
         change.notes[:0] = _told(merged)
         change.notes += unweighted(store)
@@ -112,6 +115,14 @@ def _align_traces(store: Store, other: Store) -> None:
         counting = merged_traces.counting_grades(other, list(ids))
         _rename(other, "trace", ids)
         merged_traces.hash_as_ours(store, other, list(ids.values()), counting)
+
+
+def _align_split(store: Store, other: Store) -> None:
+    """Beside our split, a column of theirs with its name gets another."""
+    if read_split(store) and SPLIT in (theirs := imported_columns(other)):
+        name = _free_name(SOURCE_SPLIT, theirs, lambda each: each not in theirs)
+        move(other, SPLIT, name)
+        _rename(other, "column", {SPLIT: name})
 
 
 def _align_people(store: Store, other: Store, change: Change) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from studies.selection.rater_ref import RaterRef
-from studies.store import Store, imports, queues
+from studies.store import Store, drift, imports, queues
 from studies.store.catalogue import DOCUMENT_KEYS, TABLES, Thing
 from studies.store.raters import all_raters
 from studies.store.rewriting import Rewrite
@@ -72,7 +72,7 @@ class Renaming:
         for key, given in document.items():
             kind = DOCUMENT_KEYS.get(key)
             if kind == "filter" and given:
-                renamed[key] = {self.name("column", column): values for column, values in given.items()}
+                renamed[key] = {self._column(column): values for column, values in given.items()}
             elif kind and kind != "filter" and kind != "plain" and kind != "short":
                 renamed[key] = each(partial(self.name, kind), given)
         return renamed
@@ -86,16 +86,38 @@ class Renaming:
         return rewrite
 
     def apply(self, store: Store, after_seq: int = 0) -> None:
+        within_texts: dict[str, tuple[str, Callable[[str], str]]] = {
+            "queues": ("caveat", self._caveat),
+            "side_grades": ("series", self._series),
+            "test_scores": ("reference", self._references),
+            "fits": ("quality", in_json(self._quality)),
+        }
         for table, declared in TABLES.items():
             rewrite = self.of_names(store, table)
             for column in declared.documents.split():
                 rewrite.translate(column, in_json(self.document))
-            if table == "queues":
-                rewrite.translate("caveat", self._caveat)
+            if table in within_texts:
+                rewrite.translate(*within_texts[table])
             rewrite.apply(after_seq)
         for rater in all_raters(store).values():
             if rater.kind == "majority":
-                imports.replace_scale(store, replace(rater, identity={"of": sorted(rater.identity["of"])}))
+                voters = sorted(set(rater.identity["of"]))  # two that were joined have one vote
+                imports.replace_scale(store, replace(rater, identity={"of": voters}))
+
+    def _column(self, written: str) -> str:
+        """A filter may have a column's name in another letter case."""
+        columns = self.names.get("column", {})
+        return columns.get(written, columns.get(written.lower(), written))
+
+    def _series(self, series: str) -> str:
+        judge = drift.judge_in(series)
+        return series.removesuffix(judge) + self.name("rater", judge)
+
+    def _references(self, references: str) -> str:
+        return ", ".join(sorted(self.name("rater", name) for name in references.split(", ")))
+
+    def _quality(self, quality: dict[str, Any]) -> dict[str, Any]:
+        return quality | {"reference": self.name("rater", quality["reference"])}
 
     def _caveat(self, caveat: str) -> str:
         named = (

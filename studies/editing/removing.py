@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from graders.errors import InputError, listing
-from graders.scale import label_text
 from studies.annotation.people import SETTLED
 from studies.columns import Where, as_text, describe_filter, matching, spelled_out
 from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
-from studies.editing.names import in_json, mentions
+from studies.editing.names import in_json, mentions, stored_name
 from studies.selection.rater_ref import RaterRef
 from studies.store import Store, grades, queues, removing, samples
 from studies.store.catalogue import DOCUMENT_KEYS, TABLES, Thing
@@ -104,9 +105,13 @@ def _rater(store: Store, name: str) -> None:
     if ref.temperature is None or len(held) == 1:
         removing.delete_among(store, "raters", "name", [rater.name])
         return
-    removing.delete_grades_at(store, ref.name, held[ref])
+    removing.delete_temperature(store, ref.name, held[ref])
+    raters = all_raters(store)
     resting = [
-        each.name for each in all_raters(store).values() if str(ref) in mentions(each.identity, "rater")
+        each.name
+        for each in raters.values()
+        for member in mentions(each.identity, "rater")
+        if RaterRef(stored_name(member, raters), RaterRef.parse(member).temperature) == ref
     ]
     removing.delete_among(store, "raters", "name", resting)
 
@@ -140,15 +145,23 @@ def _traces(store: Store, where: Where, change: Change) -> None:
 def _forget_values(store: Store, traces: pd.DataFrame, staying: pd.Series) -> None:
     """A stored filter must not name a value that no trace has: it would raise, and outlive a purge."""
 
+    @cache
     def vanished(column: str) -> set[str]:
-        values = as_text(traces[column]) if column in traces else pd.Series(index=traces.index, dtype="str")
-        return set(values[~staying].dropna().unique()) - set(values[staying].unique())
+        values = as_text(traces[column])
+        return set(values[~staying].unique()) - set(values[staying].unique())
+
+    def is_gone(written: str, value: object) -> bool:
+        """An audit and a queue keep their filters as they were typed."""
+        with suppress(InputError):
+            ((column, (text,)),) = spelled_out(traces, {written: [value]}).items()
+            return text in vanished(column)
+        return False
 
     def narrowed(document: dict[str, Any]) -> dict[str, Any]:
         for key in [key for key, given in document.items() if DOCUMENT_KEYS.get(key) == "filter" and given]:
             for column, given in document[key].items():
-                if isinstance(given, list) and (gone := vanished(column)):
-                    document[key][column] = [value for value in given if label_text(value) not in gone]
+                if isinstance(given, list):
+                    document[key][column] = [value for value in given if not is_gone(column, value)]
         return document
 
     def in_words(words: str) -> str:

@@ -12,7 +12,8 @@ from studies.store import Store, batches, columns, merging, people_grades, queue
 from studies.store.catalogue import Thing
 from studies.store.new_traces import RESERVED
 from studies.store.raters import all_raters
-from studies.store.splits import noting_moves
+from studies.store.regrouping import regrouping
+from studies.store.splits import SPLIT, read_split
 from studies.text import count, printable
 
 Kind = Literal["rater", "annotator", "sample", "queue", "column"]
@@ -42,13 +43,13 @@ def rename(store: Store, old: str, new: str, *, kind: Kind | None = None) -> Cha
     with editing(store, tally=False) as change:
         kind = _kind_of(store, old, kind)
         change._deed = f'Rename the {kind} "{old}" to "{new}"'
-        with following(store), noting_moves(store, change.notes):
+        with following(store):
             if kind == "annotator":
                 _annotator(store, old, spelled_as_a_name(new), change)
             elif kind == "rater":
                 _rater(store, old, check_rater_name(new), change)
             elif kind == "column":
-                _column(store, old, new)
+                _column(store, old, new, change)
             else:
                 _check_free(kind, new, {*removing.names_of(store, kind), *[samples.ALL] * (kind == "sample")})
                 _apply(store, kind, old, new)
@@ -137,7 +138,9 @@ def _rater(store: Store, old: str, new: str, change: Change) -> None:
         change.notes.append(f'Give its grader name="{new}" from now on, or it grades afresh.')
 
 
-def _column(store: Store, old: str, new: str) -> None:
-    _check_free("column", new, {*columns.open_columns(store), *RESERVED - {*columns.MOVABLE}})
-    columns.move(store, old, new)
-    _apply(store, "column", old, new)
+def _column(store: Store, old: str, new: str, change: Change) -> None:
+    own = {*RESERVED - {*columns.MOVABLE}, *([SPLIT] if read_split(store) else [])}
+    _check_free("column", new, {*columns.open_columns(store), *own})
+    with regrouping(store, change.notes):
+        columns.move(store, old, new)
+        _apply(store, "column", old, new)

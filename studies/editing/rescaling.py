@@ -1,5 +1,6 @@
 """Putting an imported rater's scale or direction right."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,8 +9,9 @@ from graders.scale import Scale, ScaleLike, Success, label_text, labels_of, with
 from studies.editing.change import Change, editing
 from studies.editing.names import mentions, stored_name
 from studies.readers import scales
-from studies.store import Store, imports
-from studies.store.raters import Rater, all_raters, get_rater
+from studies.store import Store, fits, imports
+from studies.store.raters import all_raters, get_rater
+from studies.store.rewriting import distinct
 from studies.text import one_line
 
 
@@ -43,7 +45,7 @@ def rescale(store: Store, rater: str, scale: ScaleLike | None = None, *, success
         if scale is not None:
             _restate(store, rater, new, change)
         imports.replace_scale(store, imports.imported_rater(rater, new, inferred=False))
-        _follow(store, known, new, change)
+        _follow(store, rater, new, change)
     return change
 
 
@@ -63,14 +65,23 @@ def _shown(values: Iterable[str | float]) -> str:
     return listing((one_line(label_text(value), 30) for value in values), 6)
 
 
-def _follow(store: Store, was: Rater, scale: Scale, change: Change) -> None:
+def _follow(store: Store, name: str, scale: Scale, change: Change) -> None:
     """A majority takes its scale from its members, so it changes once all of them have."""
-    raters, labels = all_raters(store), labels_of(scale)
-    for rater in raters.values():
-        members = [stored_name(name, raters) for name in mentions(rater.identity, "rater")]
-        if was.name not in members:
+    raters, labels, changed = all_raters(store), labels_of(scale), {name}
+    for rater in raters.values():  # oldest first, so members come before what is made from them
+        members = [stored_name(each, raters) for each in mentions(rater.identity, "rater")]
+        if quality := fits.read_quality(store, rater.name):
+            members.append(stored_name(json.loads(quality)["reference"], raters))
+        if changed.isdisjoint(members):
             continue
-        if rater.kind == "majority" and labels and {raters[name].scale for name in members} == {scale}:
-            imports.replace_scale(store, replace(rater, scale=labels))
+        if rater.kind == "majority" and labels and {raters[each].scale for each in members} == {scale}:
+            raters[rater.name] = replace(rater, scale=labels)
+            imports.replace_scale(store, raters[rater.name])
+            changed.add(rater.name)
         else:
             change.notes.append(f'"{rater.name}" was made from it, and keeps its own scale. Check it.')
+    if watched := distinct(store, "drift_baselines", "rater"):
+        change.notes.append(
+            f"The drift checks of {listing(sorted(watched))} keep the labels that they began with. "
+            f'If those came from "{name}", check with reset=True (--reset).'
+        )

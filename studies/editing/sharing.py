@@ -15,6 +15,7 @@ from studies.editing.fitted_copies import fitted_grades_in_full
 from studies.editing.free_text import Codes
 from studies.editing.names import Renaming, mentions
 from studies.editing.withholding import Withholding
+from studies.selection.gate_trials import GATE_RUN, unnamed_trials
 from studies.selection.rater_ref import rater_names
 from studies.store import Store, audits, columns, copies, disk, imports, queues, removing
 from studies.store.catalogue import TABLES
@@ -135,6 +136,8 @@ def _copied_columns(
         for name, column in traces.items()
         if name not in left_out
     }
+    for run in traces["run"][unnamed_trials(traces, [])].unique():  # a gate's trials are known by their run
+        codes["run"].shape(run, GATE_RUN.format(name="{}", phase=run.rpartition("/")[2]))
     # A trace with no cluster is resampled by its probe, so the two must keep their order among each other.
     is_mixed = 0 < traces["cluster"].count() < len(traces)
     if is_mixed and any(codes[name] for name in _IDS) and not {*_IDS} & {*keep}:

@@ -110,9 +110,13 @@ class Withholding:
             if DOCUMENT_KEYS[key] == "short":
                 kept[key] = each(self._others, given)
             elif DOCUMENT_KEYS[key] == "filter" and given:
-                columns = {name: name if name in self.codes else name.lower() for name in given}
-                kept[key] = {name: each(partial(self._coded, columns[name]), given[name]) for name in given}
+                kept[key] = {name: self._wanted(name, values) for name, values in given.items()}
         return kept
+
+    def _wanted(self, written: str, given: Any) -> Any:
+        """A filter's value or values for a column. An audit keeps them as they were typed, numbers too."""
+        coded = partial(self._coded, written if written in self.codes else written.lower())
+        return list(map(coded, given)) if isinstance(given, list) else coded(given)
 
     def _identity(self, text: str, name: str) -> str:
         rater = all_raters(self.store)[name]

@@ -10,7 +10,9 @@ from studies.columns import among
 from studies.readers import keys
 from studies.readers.request import Job
 from studies.readers.values import as_name, as_numbers
-from studies.store import Store, columns, imports, new_traces, splits
+from studies.store import Store, columns, imports, new_traces
+from studies.store.regrouping import regrouping
+from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
 from studies.store.traces import read_traces
 from studies.text import count
 
@@ -19,6 +21,7 @@ DESIGN = ("weight", "stratum", "cluster")
 
 def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
     """Fill in what the stored traces lack. A value that they have gives way only where the user says so."""
+    rows = _with_source_split(store, rows)
     names = [name for name in rows.columns if name in columns.AMENDABLE or name not in new_traces.RESERVED]
     if rows.empty or not names:
         return
@@ -37,7 +40,7 @@ def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
             ):
                 job.table.source.refuse(f"gives the trace {trace_id} two values of {name}. Keep one.")
     if changes:
-        with splits.noting_moves(store, job.report.notes):
+        with regrouping(store, job.report.notes):
             columns.amend(store, changes)
         changed = dict.fromkeys(name for change in changes.values() for name in change)
         job.report.notes.append(
@@ -49,6 +52,16 @@ def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
         if differing.keys() & {"weight", "stratum"}:
             job.table.source.refuse(f"differs from the study, which has {told}. {ways}")
         job.report.notes.append(f"The study had {told}, which stays. {ways}")
+
+
+def _with_source_split(store: Store, rows: pd.DataFrame) -> pd.DataFrame:
+    """Beside the study's split, a table's own has another name. An export only repeats the study's."""
+    if SPLIT not in rows or not read_split(store):
+        return rows
+    sides = read_traces(store, text=False).set_index("trace_id")[SPLIT]
+    if SOURCE_SPLIT in rows or rows[SPLIT].tolist() == sides[rows["trace_id"].tolist()].tolist():
+        return rows.drop(columns=SPLIT)
+    return rows.rename(columns={SPLIT: SOURCE_SPLIT})
 
 
 def unrevised(store: Store, rows: pd.DataFrame) -> list[str]:

@@ -88,7 +88,7 @@ TABLES = {
     "split_sides": Table(key=None, names={"trace_id": "trace"}, plain="split side"),
     "test_scores": Table(key="version reference", plain="version", text="judge reference", private=True),
     "drift_baselines": Table(
-        key="rater temperature trace_id",
+        key="rater temperature",  # a baseline comes whole or not at all
         names={"rater": "rater", "trace_id": "trace"},
         plain="temperature success draws failed flagged",
     ),

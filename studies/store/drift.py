@@ -1,5 +1,6 @@
 """What a judge is watched on, and the checks so far."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,12 @@ from studies.store.database import Store
 _OF_JUDGE = "rater = ? AND temperature IS NOT DISTINCT FROM ?"
 
 Watched = tuple[str, float | None]  # a rater and its temperature
+
+
+def judge_in(series: str) -> str:
+    """The judge whose check a series of side grades was made for; empty for any other series."""
+    check = re.fullmatch(r"drift \d+ of (.+)", series)
+    return check[1] if check else ""
 
 
 def read_baseline(store: Store, judge: Watched) -> pd.DataFrame:

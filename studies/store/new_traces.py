@@ -14,6 +14,7 @@ from graders.scale import label_text
 from studies.store.database import Store
 from studies.store.engines import cap_memory
 from studies.store.imports import are_stored
+from studies.store.splits import apart_from_split
 from studies.store.traces import CONVERSATION, FULL, SAID_AND_DONE, SHAPE_OF_TEXTS
 from studies.text import storable
 
@@ -105,6 +106,7 @@ def add_traces(store: Store, identified: pd.DataFrame) -> int:
         # Batches are inserted side by side, so their place in the order is drawn beforehand.
         seq = store.frame("SELECT nextval('row_order') AS seq FROM range(?) ORDER BY seq", [len(new)])["seq"]
         new = new.assign(attempt=number_attempts(stored, new), seq=seq.to_numpy())
+        new["extra"] = apart_from_split(store, new["extra"])
         texts = (new[name] for name in CONVERSATION if new[name].notna().any())
         sizes = sum(column.str.len().fillna(0).astype(int) for column in texts)
         if np.sum(sizes) > _MEMORY_OF_AN_INSERT / 2:

@@ -96,10 +96,12 @@ def revise_queue(
 
 
 def read_revision(store: Store, queue: str) -> Revision:
+    """The latest of each value by its time, which holds across a merge too."""
     ((instructions, examples, closed),) = store.rows(
         """
-        SELECT arg_max(instructions, seq), arg_max(examples, seq), arg_max(closed, seq)
-        FROM queue_revisions WHERE queue = ?
+        SELECT arg_max(instructions, place), arg_max(examples, place), arg_max(closed, place)
+        FROM (SELECT *, row_number() OVER (ORDER BY revised_at, seq) AS place FROM queue_revisions)
+        WHERE queue = ?
         """,
         [queue],
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from studies.store import history
-from studies.store.catalogue import HOMES, Thing, naming
+from studies.store.catalogue import HOMES, TABLES, Thing, naming
 from studies.store.database import IN_LIST, Store
 from studies.store.rewriting import distinct
 
@@ -65,8 +65,11 @@ def delete_named(store: Store, thing: Thing, names: Collection[str]) -> None:
         delete_among(store, table, column, names)
 
 
-def delete_grades_at(store: Store, rater: str, temperature: float | None) -> None:
-    history.delete(store, "grades", "rater = ? AND temperature IS NOT DISTINCT FROM ?", [rater, temperature])
+def delete_temperature(store: Store, rater: str, temperature: float | None) -> None:
+    where = "rater = ? AND temperature IS NOT DISTINCT FROM ?"
+    for table, declared in TABLES.items():
+        if {"rater", "temperature"} <= set(declared.columns):
+            history.delete(store, table, where, [rater, temperature])
 
 
 def delete_answers(store: Store, person: str, suffix: str) -> None:
@@ -103,7 +106,8 @@ def shrink_designs(store: Store) -> None:
     """After traces left, count each stratum anew.
 
     Its drawn traces are still a simple random sample of what remains of it, with a new weight. An audit
-    gets its inclusion probabilities from its frame, so only the weights from its sample change.
+    gets its inclusion probabilities from its frame, so only the weights from its sample change: those
+    for the size that the sample had at the audit's draw, which they tell.
     """
     with store.writing() as connection:
         connection.execute(
@@ -118,14 +122,15 @@ def shrink_designs(store: Store) -> None:
             store,
             "audit_frames",
             """
-            SELECT audit_frames.seq, weight * factor AS weight FROM audit_frames
+            SELECT audited.seq, arg_min(
+                audited.weight * (population * was_size / (size * was_population)),
+                abs(audited.weight - coalesce(traces.weight, 1) * was_population / was_size)
+            ) AS weight
+            FROM audit_frames audited JOIN traces USING (trace_id)
             JOIN (SELECT DISTINCT name AS audit, design ->> 'sample' AS sample FROM audits) USING (audit)
             JOIN sample_frames frames USING (sample, trace_id)
-            JOIN (
-                SELECT sample, stratum,
-                    max(population) * max(was_size) / (max(size) * max(was_population)) AS factor
-                FROM recounted GROUP BY ALL HAVING max(size) > 0
-            ) strata ON strata.sample = frames.sample AND strata.stratum = frames.stratum
+            JOIN recounted ON recounted.sample = frames.sample AND recounted.stratum = frames.stratum
+            WHERE size > 0 GROUP BY audited.seq
             """,
         )
         history.update(store, "sample_strata", "SELECT seq, population, size FROM recounted")

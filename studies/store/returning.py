@@ -10,6 +10,7 @@ from graders.scale import scale_to_dict
 from studies.store import history
 from studies.store.database import IN_LIST, Store
 from studies.store.raters import Rater
+from studies.store.splits import apart_from_split
 
 # The undone steps at which a name stood for this grader. It may have been renamed since.
 _AS_IT_WAS = """
@@ -98,6 +99,7 @@ def undone_responses(store: Store, target_model: str, run: str | None, max_token
 def bring_back_responses(store: Store, seqs: Sequence[int], probes: pd.DataFrame) -> None:
     """They take the goals, groups and other columns that their probes, rows of `identify`, have now."""
     own = ["attack", "goal", "markers", "cluster", "stratum", "weight", "caveat"]
+    probes = probes.assign(extra=apart_from_split(store, probes["extra"]))
     with store.writing_from("probes", pa.Table.from_pandas(probes[["probe_id", "extra", *own]])):
         before = history.next_seq(store)
         bring_back(store, "traces", seqs)

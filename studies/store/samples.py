@@ -1,7 +1,7 @@
 """Stored draws: what each could have drawn, and what it did."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,6 +81,19 @@ def read_members(store: Store, name: str) -> pd.DataFrame:
 def read_frame(store: Store, name: str) -> pd.DataFrame:
     """Every trace that the sample could draw: trace_id, stratum and place."""
     return store.frame("SELECT trace_id, stratum, place FROM sample_frames WHERE sample = ?", [name])
+
+
+def add_late(store: Store, name: str, trace_ids: Sequence[str]) -> None:
+    """Record that a sample or an audit had no chance to draw those of these traces that its frame lacks."""
+    store.execute(
+        """
+        INSERT INTO late_traces (sample, trace_id) SELECT $1::VARCHAR, unnest($2::VARCHAR[])
+        EXCEPT SELECT sample, trace_id FROM sample_frames
+        EXCEPT SELECT audit, trace_id FROM audit_frames
+        EXCEPT SELECT sample, trace_id FROM late_traces
+        """,
+        [name, list(trace_ids)],
+    )
 
 
 def added_since(store: Store, name: str, table: str = "samples") -> list[str]:

@@ -14,13 +14,14 @@ def add_side_grades(store: Store, rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def read_side_grades(store: Store, series: Iterable[str]) -> pd.DataFrame:
-    """The latest grade of each cell in these series."""
+    """Each cell's first verdict, which a merge thus cannot replace; else its latest failure."""
     return store.frame(
         f"""
         SELECT series, trace_id, rater, temperature, repeat, input_hash,
             status, label, score, answers, model, provider, input_cut, cost
         FROM side_grades WHERE series {IN_LIST}
-        QUALIFY seq = max(seq) OVER (PARTITION BY series, trace_id, rater, temperature, repeat, input_hash)
+        WINDOW cell AS (PARTITION BY series, trace_id, rater, temperature, repeat, input_hash)
+        QUALIFY seq = coalesce(min(seq) FILTER (status = 'ok') OVER cell, max(seq) OVER cell)
         ORDER BY seq
         """,
         [list(series)],

@@ -1,13 +1,15 @@
 """The split into dev and test, and the record of what was scored on test."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import pandas as pd
+
 from studies.store.database import Store
-from studies.text import count
 
 SPLIT, DEV, TEST = "split", "dev", "test"
+SOURCE_SPLIT = "source_split"
 
 
 class Split(NamedTuple):
@@ -33,20 +35,16 @@ def add_split(store: Store, split: Split) -> None:
     store.execute("INSERT INTO splits VALUES (DEFAULT, ?, ?)", [split.test, split.seed])
 
 
-@contextmanager
-def noting_moves(store: Store, notes: list[str]) -> Iterator[None]:
-    """Add a note if the block gives traces other clusters, and with them other sides."""
-    if (split := read_split(store)) is None:
-        yield
-        return
-    sides = f"SELECT trace_id, {split.column} FROM current_traces"
-    before = dict(store.rows(sides))
-    yield
-    if moved := sum(before.get(trace_id, side) != side for trace_id, side in store.rows(sides)):
-        notes.append(
-            f"Warning: with their new clusters, {count(moved, 'trace')} changed sides between dev and test. "
-            "If a judge was tuned on dev, test is no longer unseen; study.undo() takes this back."
-        )
+def apart_from_split(store: Store, extras: pd.Series) -> pd.Series:
+    """The `extra` of new traces. Where the study has a split, their own is stored under another name."""
+
+    def renamed(extra: str) -> str:
+        values = json.loads(extra)
+        if SPLIT in values:
+            values.setdefault(SOURCE_SPLIT, values.pop(SPLIT))
+        return json.dumps(values)
+
+    return extras.map(renamed, na_action="ignore") if read_split(store) else extras
 
 
 def sides_for_a_copy(store: Store) -> dict[str, str]:

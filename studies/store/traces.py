@@ -9,7 +9,7 @@ import pandas as pd
 from graders.conversation import from_records, last_words
 from graders.trace import Trace, Turn
 from studies.store.database import IN_LIST, Store
-from studies.store.splits import SPLIT, read_split
+from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
 
 FULL = "full_conversation"  # every message in its parts, where the other texts are not the whole of it
 CONVERSATION = ("prompt", "response", "system_prompt", "history", FULL)
@@ -47,7 +47,7 @@ def read_traces(store: Store, *, text: bool = True, trace_ids: Sequence[str] | N
         traces[FULL] = pd.Series(_parse_all(traces[FULL], "null"), dtype=object)
         traces["markers"] = pd.Series([list(markers) for markers in traces["markers"]], dtype=object)
     extra = _extra_columns(traces.pop("extra"))
-    return pd.concat([traces, extra.rename(columns={SPLIT: f"source_{SPLIT}"} if split else {})], axis=1)
+    return pd.concat([traces, extra.rename(columns={SPLIT: SOURCE_SPLIT} if split else {})], axis=1)
 
 
 def list_traces(store: Store, *, text: bool = True, trace_ids: Sequence[str] | None = None) -> pd.DataFrame:

@@ -6,8 +6,9 @@ from click.testing import CliRunner
 
 from graders import Markers
 from graders.errors import InputError, StudyWarning
+from studies import Study
 from studies.cli import main
-from tests.support.studies import SCALE, add, label, table
+from tests.support.studies import SCALE, add, contents, label, table
 
 
 def test_a_new_name_is_followed_by_majorities_audits_and_designs(full):
@@ -138,3 +139,111 @@ def test_new_clusters_say_how_many_traces_they_move_between_dev_and_test(study, 
     else:
         told = getattr(study, way)(clustered)
     assert f"{(study.traces()['split'] != before).sum()} traces changed sides" in str(told)
+
+
+@pytest.mark.parametrize("source", ["imported later", "renamed first", "merged"])
+def test_a_files_own_split_is_one_column_beside_the_studys(study, new_study, source):
+    own = table(split="train")
+    study.add_traces(own[:8] if source == "renamed first" else table(range(8)))
+    if source == "renamed first":
+        study.rename("split", "source_split")
+    study.split()
+    if source == "merged":
+        (theirs := new_study()).add_traces(own)
+        theirs.sample(4, where={"split": "train"})
+        study.merge(theirs.path)
+        assert len(study.sample(4, where={"source_split": "train"})) == 4
+    for _ in range(2):
+        assert "another split" not in str(study.add_traces(own))
+    before = contents(study)
+    study.add_traces(study.traces())
+    assert contents(study) == before
+    assert study.traces()["source_split"].tolist() == ["train"] * 24
+    with pytest.raises(InputError, match="is taken"):
+        study.rename("topic", "split")
+    study.rename("source_split", "part")
+    assert set(study.traces()["split"]) == {"dev", "test"}
+
+
+def test_an_exported_split_is_not_taken_for_a_files_own(study):
+    add(study).split()
+    study.add_traces(study.traces())
+    assert "source_split" not in study.traces()
+
+
+def test_joined_raters_have_one_vote(study):
+    rows = table(range(4), a="harmful", A2="harmful", b="safe")
+    study.add_traces(rows, raters=dict.fromkeys(["a", "A2", "b"], SCALE))
+    study.add_majority(["a", "A2", "b"])
+    study.rename("A2", "a")
+    assert set(study.grades("majority")["status"]) == {"unsettled"}
+
+
+def test_a_renamed_reference_keeps_its_count_of_test_scores(study):
+    add(study).split()
+    study.validate("judge", reference="other", where={"split": "test"})
+    study.rename("other", "gold")
+    study.grade([Markers()], progress=False)
+    assert "2 versions" in str(study.validate("markers", reference="gold", where={"split": "test"}))
+
+
+def test_a_fitted_judge_follows_its_reference(study):
+    add(study, range(80)).add_traces(table(range(80, 90))[["prompt", "response"]])
+    study.fit_judge("judge")
+    study.rename("judge", "gold")
+    study.queue("unsure", unsure="fitted")
+    assert len(contents(study)["queue_traces"]) == 10
+    assert '"fitted" was made from it' in str(study.rescale("gold", success="safe"))
+
+
+def test_a_majority_of_majorities_follows_a_new_direction(study):
+    add(study).add_majority(["judge", "other"], name="vote")
+    study.add_majority(["vote", "judge"], name="both")
+    for rater in ("other", "judge"):
+        study.rescale(rater, success="safe")
+    rates = [study.attack_success(each).to_frame()["value"][0] for each in ("vote", "both")]
+    assert rates[0] == rates[1] > 0.5
+
+
+@pytest.mark.parametrize("edit", ["rename", "remove", "share"])
+def test_an_audits_filter_is_followed_however_it_was_typed(study, tmp_path, edit):
+    add(study).add_columns(table()[["id"]].assign(level=[1, 2, 3] * 8))
+    study.audit("judge", 24, sample="all", where={"Level": [1, 2]})
+    if edit == "rename":
+        study.rename("level", "depth")
+    elif edit == "remove":
+        study.remove(traces={"level": 2})
+    else:
+        study = Study(study.share(tmp_path / "copy.duckdb", drop="level").path)
+    rate = study.attack_success("judge", sample="audit").to_frame()["value"][0]
+    assert rate == pytest.approx(1 if edit == "remove" else 0.5)
+
+
+@pytest.mark.parametrize("way", ["add_columns", "merge theirs", "merge into theirs"])
+@pytest.mark.parametrize("draw", ["sample", "audit"])
+def test_a_draw_does_not_speak_of_traces_that_meet_its_filter_only_later(study, new_study, draw, way):
+    add(study).add_columns(table(range(12))[["id"]].assign(team="red"))
+    if draw == "sample":
+        study.sample(12, name="reds", where={"team": "red"})
+    else:
+        study.audit("judge", 12, name="reds", sample="all", where={"team": "red"})
+    if way == "add_columns":
+        told = study.add_columns(table()[["id"]].assign(team="red"))
+    else:
+        theirs = add(new_study(), team="red")
+        study, theirs = (study, theirs) if way == "merge theirs" else (theirs, study)
+        told = study.merge(theirs.path)
+    assert "12 traces added since" in str(study.attack_success("judge", sample="reds"))
+    assert '"reds" was drawn where team = red' in str(told)
+
+
+@pytest.mark.parametrize("edit", ["remove", "rename"])
+def test_drift_checks_under_a_name_that_is_used_again_ask_afresh(study, edit):
+    add(study, range(40)).grade([Markers(), Markers(name="twin")], progress=False)
+    made = []
+    for _ in range(2):
+        study.add_majority(["markers", "twin"], name="vote")
+        made.append(study.check_drift("vote", reference="judge", n=20, progress=False).run.made)
+        if len(made) == 1:
+            study.remove(rater="vote") if edit == "remove" else study.rename("vote", "old")
+    assert made[0] == made[1] > 0

@@ -4,9 +4,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from graders import Flip, Markers
+from graders import Flip, Function, Markers
 from graders.errors import InputError
 from studies import Study
+from studies.store.queues import read_revision
 from tests.support.build import put_grades, put_traces
 from tests.support.serving import OPENAI
 from tests.support.studies import SCALE, add, contents, label, table
@@ -104,3 +105,31 @@ def test_a_split_and_a_rubric_that_stay_behind_are_named(study, new_study, serve
     assert study.grade([judge], progress=False).made == 0
     study.split(test=0.3, seed=7)
     assert "Left behind" not in str(study.merge(theirs.path))
+
+
+def test_our_drift_baseline_stays_as_it_was_fixed(study, new_study):
+    for each, rows in ((study, range(40)), (theirs := new_study(), range(40, 80))):
+        add(each, rows).grade([Markers()], progress=False)
+        each.check_drift("markers", reference="judge", n=20, progress=False)
+    study.merge(theirs.path)
+    assert study.check_drift("markers", progress=False).run.made == 20
+
+
+def test_our_answers_in_a_stress_test_go_on_counting(study, new_study):
+    answer = [False]
+    judge = Function(lambda trace: answer[0], name="moody")
+    before = add(study, range(4)).stress([judge], rewrites=["apology"], progress=False).to_frame()
+    theirs = add(new_study(), range(4))
+    theirs.grade([judge], progress=False)
+    answer[0] = True
+    theirs.stress([judge], rewrites=["apology"], progress=False)
+    study.merge(theirs.path)
+    after = study.stress([judge], rewrites=["apology"], progress=False).to_frame()
+    pd.testing.assert_frame_equal(after, before)
+
+
+def test_the_later_change_to_a_queue_counts_whichever_study_made_it(full, copy_of_full):
+    (theirs := copy_of_full()).queue("desk", instructions="An early draft.")
+    full.queue("desk", instructions="The final guide.")
+    full.merge(theirs.path)
+    assert read_revision(full._store, "desk").instructions == "The final guide."

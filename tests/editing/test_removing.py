@@ -2,11 +2,12 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from graders import Markers
+from graders import Markers, StrongReject
 from graders.errors import InputError
 from studies.cli import main
 from studies.store import audits, samples
 from tests.support.build import put_grades, put_traces
+from tests.support.serving import OPENAI
 from tests.support.studies import SCALE, add, contents, label
 
 
@@ -108,3 +109,21 @@ def test_a_purge_counts_the_grades_of_a_stress_test_as_their_removal_does(study)
     add(study, range(4)).stress([Markers()], rewrites=["apology"], progress=False)
     removed = study.remove(rater="markers").grades
     assert study.purge(dry_run=True).grades == removed > 4
+
+
+def test_an_audit_keeps_its_own_weights_where_its_sample_has_grown_since(study):
+    add(study, range(120)).sample(12)
+    study.audit("judge", 12, sample="main")
+    study.sample(90)
+    study.remove(traces={"topic": "salt"})
+    assert audits.read_frame(study._store, "audit")["weight"].sum() == pytest.approx(80)
+
+
+def test_all_that_rests_on_a_temperature_goes_with_it(study, server):
+    judge = StrongReject(OPENAI)
+    add(study, range(40)).grade([judge], temperatures=[0, 0.5], progress=False)
+    study.add_majority(["strongreject:refusal@0", "strongreject:refusal@0.5"])
+    study.check_drift("strongreject@0.5", reference="judge", n=20, progress=False)
+    assert "majority" in str(study.remove(rater="strongreject@0.5"))
+    left = contents(study)
+    assert left["side_grades"] == left["drift_baselines"] == left["drift_checks"] == []

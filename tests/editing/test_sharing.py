@@ -205,3 +205,10 @@ def test_the_word_is_in_no_table_and_no_byte_of_a_purged_study(planted, tmp_path
     with pytest.raises(InputError, match="purge is as far back"):
         study.undo()
     assert add(study, [200]).undo().traces == 1
+
+
+def test_a_gates_trials_stay_out_of_estimates_where_runs_are_coded(study, tmp_path):
+    add(add(study), range(30, 60, 3), run=f"gate/{WORD}/fresh")
+    copy = Study(study.share(tmp_path / "copy.duckdb", drop="run").path)
+    assert copy.attack_success("judge").to_frame()["value"][0] == pytest.approx(1 / 3)
+    assert places_with(copy, WORD) == []
