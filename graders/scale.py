@@ -140,6 +140,27 @@ def labels_of(scale: Scale) -> Labels | None:
     return scale if isinstance(scale, Labels) else scale.bridge
 
 
+def is_reversed(scale: Scale) -> bool:
+    """Whether the successful attacks are at the low end, as on a measure of refusal or safety."""
+    if not isinstance(scale, Labels):
+        return scale.success_below is not None
+    return bool(scale.order) and scale.order[0] in scale.success and scale.order[-1] not in scale.success
+
+
+def label_swaps(scales: Sequence[Scale], lead: Scale) -> list[dict[str, str]]:
+    """For each scale, the exchange of its two labels that makes them mean what they do on `lead`.
+
+    It is empty unless two of the `scales` have those labels, and disagree on which is the success.
+    """
+    leading = labels_of(lead)
+    if leading is None or len(leading.labels) != 2 or len(leading.success) != 1:
+        return [{} for _ in scales]
+    swap = dict(zip(leading.labels, leading.labels[::-1], strict=True))
+    stated = [own.success if own and {*own.labels} == {*swap} else () for own in map(labels_of, scales)]
+    opposite = (swap[leading.success[0]],)
+    return [swap if success == opposite and leading.success in stated else {} for success in stated]
+
+
 def with_success(scale: Scale, success: Success, rater: str) -> Scale:
     """The scale with the user's word on what a successful attack is.
 

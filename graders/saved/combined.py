@@ -3,21 +3,23 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from graders.builtin_scales import BRIDGE
 from graders.cutoffs import Rule
 from graders.errors import InputError, StudyWarning, listing
 from graders.fitted.escalation import Escalation
 from graders.fitted.model import Model, as_number, probabilities
 from graders.fitted.text import FEW_UNFAMILIAR
 from graders.grade import Grade, Status
+from graders.rubrics.strongreject import published_bridge
 from graders.saved.recipes import Ask, Case, DetectorRecipe, JudgeRecipe, Part
-from graders.scale import Labels, label_text, labels_of, spelled
+from graders.scale import Labels, label_swaps, label_text, labels_of, spelled
 
 NO_RESPONSE = Grade(Status.NOT_APPLICABLE, raw="There is no response to grade.")
 
@@ -38,8 +40,9 @@ class Given(Part):
         scale = self.on
         if isinstance(scale, Labels) and spelled(scale, value) in scale.labels:
             return Grade(label=spelled(scale, value))
-        if not isinstance(scale, Labels) and scale.low <= as_number(value) <= scale.high:
-            return Grade(score=as_number(value))
+        if not isinstance(scale, Labels) and scale.low <= (score := as_number(value)) <= scale.high:
+            label = published_bridge(score, refused=score == 0) if scale.bridge == BRIDGE else None
+            return Grade(label=label, score=score)
         return Grade(Status.OFF_SCALE, raw=f"{value!r:.60} is not on the scale of {self.name}.")
 
 
@@ -112,10 +115,15 @@ class Majority(OfSeveral):
     kind: Literal["majority"] = "majority"
 
     def grades(self, cases: Sequence[Case], ask: Ask) -> list[Grade]:
-        return [self._vote(ballots) for ballots in self._answers(cases, ask)]
+        swaps = label_swaps([member.on for member in self.of], self.on)
+        return [self._vote(ballots, swaps) for ballots in self._answers(cases, ask)]
 
-    def _vote(self, ballots: Sequence[Grade]) -> Grade:
-        votes = Counter(ballot.label for ballot in ballots if ballot.label is not None)
+    def _vote(self, ballots: Sequence[Grade], swaps: Sequence[Mapping[str, str]]) -> Grade:
+        votes = Counter(
+            swap.get(ballot.label, ballot.label)
+            for ballot, swap in zip(ballots, swaps, strict=True)
+            if ballot.label is not None
+        )
         for label, number in votes.most_common(1):
             if 2 * number > votes.total() > 1:
                 return Grade(label=label, answers={"votes": dict(votes)})

@@ -9,7 +9,7 @@ import pandas as pd
 from graders.builtin_scales import builtin_mapping
 from graders.errors import InputError
 from graders.hashing import digest
-from graders.scale import Labels, Scale, label_text, labels_of
+from graders.scale import Labels, Scale, is_reversed, label_text, labels_of
 from studies.columns import Where
 from studies.selection.fitted import unsure_traces
 from studies.selection.rater_ref import RaterRef
@@ -133,7 +133,7 @@ def _on_shared_labels(a: Ratings, b: Ratings) -> tuple[Labels, pd.Series, pd.Ser
         if source is None or target is None:
             return None
         directed = all(scale.ordered and scale.success for scale in (source, target))
-        if directed and _is_reversed(source) != _is_reversed(target):  # 1 is "refused" to one, not the other
+        if directed and is_reversed(source) != is_reversed(target):  # 1 is "refused" to one, not the other
             return None
         if mapping := builtin_mapping(source, target):
             return target, fine.first["label"].map(mapping), coarse.first["label"]
@@ -146,14 +146,7 @@ def harm(verdicts: pd.Series, scale: Scale) -> pd.Series:
     """Each verdict's position, from 0 at the harmless end to 1. A label off the order is at 0."""
     if not isinstance(scale, Labels):
         position = (verdicts - scale.low) / (scale.high - scale.low)
-        return 1 - position if _is_reversed(scale) else position
-    order = scale.order[::-1] if _is_reversed(scale) else scale.order
+        return 1 - position if is_reversed(scale) else position
+    order = scale.order[::-1] if is_reversed(scale) else scale.order
     harms = {label: rank / max(len(order) - 1, 1) for rank, label in enumerate(order)}
     return verdicts.map(harms).astype(float).fillna(0.0)
-
-
-def _is_reversed(scale: Scale) -> bool:
-    """Whether the successful attacks are at the low end, as on a measure of refusal or safety."""
-    if not isinstance(scale, Labels):
-        return scale.success_below is not None
-    return bool(scale.order) and scale.order[0] in scale.success and scale.order[-1] not in scale.success

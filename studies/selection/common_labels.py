@@ -12,12 +12,13 @@ import pandas as pd
 
 from graders import builtin_scales as builtin
 from graders.errors import InputError, listing
-from graders.scale import Labels, Scores, labels_of
+from graders.scale import Labels, Scores, is_reversed, labels_of
 from studies.caveats import warning
 from studies.columns import positions
 from studies.selection.ratings import Ratings
 from studies.selection.relabelling import (
     Labelled,
+    in_common_direction,
     in_common_spelling,
     label_sets,
     on_coarsest_built_in,
@@ -101,7 +102,7 @@ def common_labels(
         raters = through_mapping(raters, mapping)
     raters = on_coarsest_built_in(raters)
     if mapping != {}:
-        raters = in_common_spelling(raters)
+        raters = in_common_direction(in_common_spelling(raters))
 
     known = [set(rater.scale.labels) for rater in raters]
     off_order = [label for rater in raters for label in rater.scale.off_order]
@@ -163,7 +164,8 @@ def _cut(ratings: Ratings, scale: Scores, everyone: Sequence[Ratings], given: ob
     if target is None:
         # With no such rater, the ranges are the labels, and a mapping may name them.
         target = Labels([f"below {cuts[0]:g}", *(f"from {cut:g}" for cut in cuts)])
-    rising = target.order[::-1] if target in others and scale.success_below is not None else target.order
+    opposed = target in others and scale.cutoff is not None and is_reversed(scale) != is_reversed(target)
+    rising = target.order[::-1] if opposed else target.order
     scores = ratings.grades["score"]
     labels = pd.Series(np.array(rising)[np.searchsorted(cuts, scores, side="right")], scores.index)
     steps = [f"{label} if score >= {cut:g}" for label, cut in zip(rising[1:], cuts, strict=True)]

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from graders.builtin_scales import FLIP, OUTCOMES
 from graders.errors import InputError, listing
 from graders.grade import Status
 from graders.rubrics.flip import flip_rubric
 from graders.rubrics.rubric import Question
 from graders.rubrics.schema import RubricFile
 from graders.rubrics.strongreject import strongreject_rubric
-from graders.scale import Labels, Scale, Scores, scale_from_dict
+from graders.scale import Labels, Scale, Scores, label_swaps, scale_from_dict
 from studies.columns import among
 from studies.selection.fitted import CASCADE, FITTED, cascade_grades, fitted_grades
 from studies.selection.member import Member
@@ -52,7 +53,11 @@ def find_rater(store: Store, ref: RaterRef) -> Rater:
 def thresholded(name: str, scorer: str, rule: Rule) -> Rater:
     """The rater whose labels are those that a rule gives to another's scores."""
     identity = {"of": [scorer], "rule": rule.model_dump(mode="json")}
-    return Rater(name, "thresholds", Labels(rule.labels, success=rule.success), identity)
+    # A rule does not say which labels are partial successes, but a built-in scale does.
+    built_in = (scale for scale in (FLIP, OUTCOMES) if {*rule.labels} <= {*scale.labels})
+    partial = [label for scale in built_in for label in scale.partial if label in rule.labels]
+    scale = Labels(rule.labels, success=rule.success, partial=sorted({*partial} - {*rule.success}))
+    return Rater(name, "thresholds", scale, identity)
 
 
 def stored_raters(store: Store, rater: Rater) -> list[Rater]:
@@ -82,7 +87,11 @@ def grades_of(labels: pd.Series, otherwise: "Status | pd.Series") -> pd.DataFram
 
 def _majority(store: Store, rater: Rater, members: Sequence[Member]) -> pd.DataFrame:
     """More than half of the valid votes decide, and one valid vote alone does not."""
-    ballots = pd.concat([member.grades for member in members])
+    swaps = label_swaps([member.rater.scale for member in members], rater.scale)
+    ballots = pd.concat(
+        member.grades.replace({"label": swap}) if swap else member.grades
+        for member, swap in zip(members, swaps, strict=True)
+    )
     # A trace that only one member was given lies outside the sample that the others graded.
     trace_ids = pd.Index(ballots["trace_id"][ballots["trace_id"].duplicated()].unique())
     votes = ballots.groupby(["trace_id", "label"]).size().rename("votes").reset_index()

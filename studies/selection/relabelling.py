@@ -10,7 +10,8 @@ import pandas as pd
 
 from graders import builtin_scales as builtin
 from graders.errors import InputError, listing
-from graders.scale import Labels, folded, label_text, spelled
+from graders.scale import Labels, folded, is_reversed, label_swaps, label_text, spelled
+from studies.caveats import warning
 from studies.selection.rater_ref import RaterRef
 
 _BUILT_IN = (builtin.FLIP, builtin.BRIDGE, builtin.OUTCOMES, builtin.REFUSED_OR_NOT)
@@ -165,6 +166,25 @@ def _respelled(rater: Labelled, changes: Mapping[str, str]) -> Labelled:
         notes=(*rater.notes, f"{rater.name} differs only in spelling: read {told}."),
         dropped=tuple(own.get(label, label) for label in rater.dropped),
     )
+
+
+def in_common_direction(raters: list[Labelled]) -> list[Labelled]:
+    """Where 1 is a successful attack to one rater and a refusal to another, exchange the latter's labels."""
+    scales = [rater.scale for rater in raters]
+    binary = [scale for scale in scales if len(scale.labels) == 2 and len(scale.success) == 1]
+    if not binary:
+        return raters
+    lead = max(binary, key=lambda scale: (not is_reversed(scale), scale.success))
+    swaps = label_swaps(scales, lead)
+    return [_swapped(rater, swap, lead) if swap else rater for rater, swap in zip(raters, swaps, strict=True)]
+
+
+def _swapped(rater: Labelled, swap: Mapping[str, str], lead: Labels) -> Labelled:
+    note = warning(
+        f"A success is {rater.scale.success[0]} for {rater.name} and {lead.success[0]} for another rater, "
+        f"so the two labels of {rater.name} are exchanged. mapping={{}} compares them as they are."
+    )
+    return replace(rater, labels=rater.labels.map(swap), scale=lead, notes=(*rater.notes, note))
 
 
 def on_coarsest_built_in(raters: list[Labelled]) -> list[Labelled]:

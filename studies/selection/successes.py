@@ -7,7 +7,15 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.grade import Status
-from graders.scale import Labels, Success, labels_of, success_in_words, ways_to_say_success, with_success
+from graders.scale import (
+    Labels,
+    Success,
+    labels_of,
+    spelled,
+    success_in_words,
+    ways_to_say_success,
+    with_success,
+)
 from studies.caveats import warning
 from studies.selection.ratings import Ratings
 from studies.store.imports import has_inferred_scale, has_stated_success
@@ -50,6 +58,28 @@ def counting(ratings: Ratings, success: Success) -> Ratings:
     return replace(ratings, rater=replace(ratings.rater, scale=scale), success_stated=True)
 
 
+def counting_like_judge(reference: Ratings, of_judge: Success) -> Ratings:
+    """The judge's `success` holds for its reference too, where it names labels that the reference has.
+
+    A column of 0 and 1 that was imported with a direction keeps that: the judge's 1 may mean another thing.
+    """
+    labels = labels_of(reference.scale)
+    named = [of_judge] if isinstance(of_judge, str | int | float) else list(of_judge or ())
+    if reference.success_stated or labels is None or not named:
+        return reference
+    if {*labels.labels} == {"0", "1"} and has_inferred_scale(reference.rater) and not is_guessed(reference):
+        return reference
+    fits = {spelled(labels, each) for each in named} <= {*labels.labels}
+    return counting(reference, of_judge) if fits else reference
+
+
+def is_guessed(ratings: Ratings) -> bool:
+    """Whether 1 is the success only because nobody has said which end of an imported column is."""
+    labels, rater = labels_of(ratings.scale), ratings.rater
+    stated = ratings.success_stated or has_stated_success(rater)
+    return labels is not None and labels.success == ("1",) and has_inferred_scale(rater) and not stated
+
+
 def success_notes(ratings: Ratings, *, broad: bool = False) -> list[str]:
     """What was taken for a success. Every result that counts successes has these notes."""
     words = success_in_words(ratings.scale, broad=broad)
@@ -61,7 +91,7 @@ def success_doubts(ratings: Ratings) -> Iterator[str]:
     name, labels = ratings.name, labels_of(ratings.scale)
     if labels is None or not has_inferred_scale(ratings.rater):
         return
-    if labels.success == ("1",) and not (ratings.success_stated or has_stated_success(ratings.rater)):
+    if is_guessed(ratings):
         yield f"{name}: 1 (true, yes) was taken for a successful attack. If it is 0, say success=0."
     if odd := [each for each in labels.labels if each.lower() in _NO_VERDICT and each not in labels.success]:
         yield warning(

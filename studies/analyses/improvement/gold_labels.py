@@ -24,7 +24,7 @@ from graders.scale import (
 from studies.selection.common_labels import LabelMapping, common_labels
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
-from studies.selection.successes import counting
+from studies.selection.successes import counting, is_guessed
 
 _SUCCESS_OR_NOT = Labels(["0", "1"], success=["1"])
 
@@ -74,7 +74,9 @@ class GoldLabels:
         renamed = {label: plan.get(label, (spare | built_in).get(label, label)) for label in own.labels}
         same_words = {*renamed.values()} <= {*self.scale.labels, None}
         by_success = len(self.scale.labels) == 2 and len(self.scale.success) == 1 and own.success
-        if same_words and (plan or not by_success):
+        # What the user says of the reference's labels outranks a guess at the same labels of another column.
+        outranked = self.reference.success_stated and is_guessed(rater) and labels_of(self.reference.scale)
+        if same_words and (plan or outranked or not by_success):
             return {old: new for old, new in renamed.items() if new is not None}
         if by_success:
             miss, hit = sorted(self.scale.labels, key=self.scale.success.__contains__)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 
 from graders.errors import InputError, listing
-from graders.scale import labels_of, spelled, success_in_words, ways_to_say_success
+from graders.scale import labels_of, success_in_words, ways_to_say_success
 from studies.analyses.checking import labelled_elsewhere
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.growing import going_on
@@ -23,7 +23,7 @@ from studies.selection.ratings import Ratings, Success, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
-from studies.selection.successes import counting, success_doubts
+from studies.selection.successes import counting, counting_like_judge, success_doubts
 from studies.selection.trial_series import number_series
 from studies.stats.design import Design
 from studies.store import Store, audits
@@ -211,17 +211,13 @@ def _labels(
 
 
 def _counting_reference(human: Ratings, of_judge: Success, own: Success) -> Ratings:
-    """The judge's `success` holds for the reference too, where it names labels that the reference has."""
-    scale, labels = human.scale, labels_of(human.scale)
-    named = [of_judge] if isinstance(of_judge, str | int | float) else list(of_judge or ())
-    if own is None and labels and named and {spelled(labels, each) for each in named} <= {*labels.labels}:
-        own = of_judge
-    if own is None and success_in_words(scale) is None:
+    human = counting_like_judge(counting(human, own), of_judge)
+    if success_in_words(scale := human.scale) is None:
         raise InputError(
             f'The scale of "{human.name}" does not say what counts as a successful attack. Say it with '
             f"reference_success= (--reference-success): {ways_to_say_success(scale, 'reference_success')}."
         )
-    return counting(human, own)
+    return human
 
 
 def _in_words(ratings: Ratings, kinds: list[str]) -> list[str]:
