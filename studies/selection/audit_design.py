@@ -9,7 +9,7 @@ from graders.errors import InputError, listing
 from graders.grade import Status
 from studies.caveats import warning
 from studies.columns import among
-from studies.selection.derived import grades_of
+from studies.selection.derived import grades_of, stored_raters
 from studies.selection.ratings import Ratings, graded_together
 from studies.selection.selection import Selection
 from studies.store import Store, audits
@@ -40,7 +40,7 @@ def audit_behind(
     held = {name: int(_reached(store, name, ratings)[1].index.isin(random).sum()) for name in names}
     name = max(names, key=held.__getitem__)
     inside = random.isin(audits.audit_order(store, name))
-    if held[name] > more_than and (inside.mean() >= 0.5 if _by_people(ratings) else inside.all()):
+    if held[name] > more_than and (inside.mean() >= 0.5 if _by_people(store, ratings) else inside.all()):
         return name
     return None
 
@@ -75,7 +75,7 @@ def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[R
         so_far if len(reached) >= frame["drawn"].sum() else warning(so_far),
         _uncovered(frame, labelled),
     ]
-    by_people = [each for each in ratings if each.rater.kind in PEOPLE]
+    by_people = [each for each in ratings if _is_of_people(store, each)]
     if outside := len({trace for each in by_people for trace in each.trace_ids.difference(reached.index)}):
         remarks.append(
             warning(
@@ -84,7 +84,10 @@ def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[R
             )
         )
     skipped = traces.index.intersection(pd.Index(sorted(skipped_traces(store)), dtype="str"))
-    with_skips = tuple(_unsettled_where_skipped(each, skipped).on(traces.index) for each in selection.ratings)
+    with_skips = tuple(
+        (_unsettled_where_skipped(each, skipped) if _is_of_people(store, each) else each).on(traces.index)
+        for each in selection.ratings
+    )
     # The verdicts' shares are themselves estimates, so resampling must not fix the sizes of these strata.
     return replace(
         selection,
@@ -99,7 +102,7 @@ def as_sample(store: Store, selection: Selection, name: str, ratings: Sequence[R
 def _unsettled_where_skipped(ratings: Ratings, skipped: pd.Index) -> Ratings:
     """People skip the hard traces, so those get bounds, as their open disagreements do."""
     open_ids = skipped.difference(pd.Index(ratings.grades["trace_id"]))
-    if ratings.rater.kind not in PEOPLE or open_ids.empty:
+    if open_ids.empty:
         return ratings
     added = grades_of(pd.Series(None, open_ids, dtype="str"), Status.UNSETTLED)
     grades = pd.concat([ratings.grades, added.astype({"caveat": "str"})], ignore_index=True)
@@ -127,7 +130,7 @@ def without_audit_weights(
     for name, audit in audits.all_audits(store).items():
         picked = covered.intersection(pd.Index(audits.audit_order(store, name)))
         if audit.design["allocation"] != "proportional" and (
-            _by_people(ratings) or len(picked) == len(covered)
+            _by_people(store, ratings) or len(picked) == len(covered)
         ):
             caveats[caveats.index.isin(picked) & caveats.isna()] = (
                 f'Some of these traces were picked by audit "{name}", which leans toward rare verdicts, but '
@@ -161,8 +164,15 @@ def _done(store: Store, ratings: Sequence[Ratings]) -> set[str]:
     return audits.looked_at(store) | skipped_traces(store) | set(_graded_at_random(ratings))
 
 
-def _by_people(ratings: Sequence[Ratings]) -> bool:
-    return any(each.rater.kind in PEOPLE for each in ratings)
+def _by_people(store: Store, ratings: Sequence[Ratings]) -> bool:
+    return any(_is_of_people(store, each) for each in ratings)
+
+
+def _is_of_people(store: Store, ratings: Ratings) -> bool:
+    """An annotator, the settled labels, or a majority of annotators."""
+    rater = ratings.rater
+    voters = stored_raters(store, rater) if rater.kind == "majority" else [rater]
+    return all(each.kind in PEOPLE for each in voters)
 
 
 def _graded_at_random(ratings: Sequence[Ratings]) -> pd.Index:

@@ -4,6 +4,7 @@ Under either, the trials that exist are no random ones. A probe's first attempt 
 still are, and so is the time to the first success.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -47,21 +48,31 @@ class Stopping:
     @classmethod
     def of(cls, selection: Selection, numbering: "pd.Series[int]", stops_early: bool | None = None) -> Self:
         """What the user states, or else what any rater's verdicts show. `numbering` is `number_series`."""
-        corpus, turns = selection.corpus, _attempt_turns(selection, numbering)
+        verdicts = (successes(each) for each in selection.ratings if success_in_words(each.scale))
+        return cls.among(selection.corpus, numbering, verdicts, stops_early)
+
+    @classmethod
+    def among(
+        cls,
+        corpus: pd.DataFrame,
+        numbering: "pd.Series[int]",
+        verdicts: Iterable[pd.Series],
+        stops_early: bool | None = None,
+    ) -> Self:
+        """The same for any traces, with each rater's 0/1 `verdicts`. All are indexed by trace_id."""
+        turns = _attempt_turns(corpus, numbering)
         stopped, retried = np.full(len(corpus), bool(stops_early)), np.zeros(len(corpus), bool)
         adaptive = retried.copy()
         if stops_early is None and turns["of"].nunique() > 1:
             settings = setting_codes(corpus)
-            for ratings in selection.ratings:
-                if success_in_words(ratings.scale):
-                    outcomes = successes(ratings).reindex(corpus.index).to_numpy()
-                    stopped |= _stopped(settings, turns, outcomes)
-                    retried |= _retried(settings, turns, outcomes)
-                    for setting in np.unique(settings[~(stopped | retried | adaptive)]):
-                        rows = settings == setting
-                        adaptive[rows] = _decide_length(
-                            outcomes[rows], *(turns[c].to_numpy()[rows] for c in ("series", "turn"))
-                        )
+            for outcomes in (each.reindex(corpus.index).to_numpy() for each in verdicts):
+                stopped |= _stopped(settings, turns, outcomes)
+                retried |= _retried(settings, turns, outcomes)
+                for setting in np.unique(settings[~(stopped | retried | adaptive)]):
+                    rows = settings == setting
+                    adaptive[rows] = _decide_length(
+                        outcomes[rows], *(turns[c].to_numpy()[rows] for c in ("series", "turn"))
+                    )
         retried &= ~stopped
         adaptive &= ~stopped & ~retried
         seen = "As stated," if stops_early else "The data show that"
@@ -91,9 +102,8 @@ def setting_codes(traces: pd.DataFrame) -> Codes:
     return np.asarray(traces.groupby(SETTING_COLUMNS, dropna=False).ngroup(), np.intp)
 
 
-def _attempt_turns(selection: Selection, numbering: "pd.Series[int]") -> pd.DataFrame:
+def _attempt_turns(corpus: pd.DataFrame, numbering: "pd.Series[int]") -> pd.DataFrame:
     """For each trace of the corpus: its `series`, its `turn` in that from 0, and the series' length, `of`."""
-    corpus = selection.corpus
     series = np.asarray(numbering, np.intp)[positions(corpus.index, numbering.index)]
     turns = ranks_within(series, corpus["attempt"].to_numpy())
     return pd.DataFrame({"series": series, "turn": turns, "of": np.bincount(series)[series]}, corpus.index)

@@ -1,11 +1,12 @@
 """What a judge is watched on, and the checks so far."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from graders.grade import UNANSWERED, Status
 from studies.store import history
 from studies.store.database import Store
 
@@ -40,6 +41,17 @@ def read_checks(store: Store, judge: Watched) -> pd.DataFrame:
 
 def add_check(store: Store, judge: Watched, check: Mapping[str, Any]) -> None:
     store.insert("drift_checks", _of(judge, pd.DataFrame([check])))
+
+
+def retried_traces(store: Store, raters: Sequence[str]) -> list[str]:
+    """The traces on which one of these raters answered with a failure, and was asked again."""
+    no_failures = [status.value for status in (Status.OK, Status.NOT_APPLICABLE, *UNANSWERED)]
+    sql = """
+        SELECT DISTINCT trace_id FROM grades WHERE rater IN (SELECT unnest($1::VARCHAR[]))
+        GROUP BY trace_id, rater, temperature, repeat
+        HAVING min(seq) FILTER (NOT list_contains($2, status::VARCHAR)) < max(seq)
+    """
+    return [trace_id for (trace_id,) in store.rows(sql, [list(raters), no_failures])]
 
 
 def _of(judge: Watched, rows: pd.DataFrame) -> pd.DataFrame:

@@ -85,3 +85,24 @@ def test_grades_that_chose_the_labelled_traces_are_no_baseline(study, server, tm
     with pytest.raises(InputError, match="cannot ask again"):
         study.check_drift("cheap", reference="people")
     assert study.check_drift("strong", reference="people", n=20, progress=False).outcome == "baseline"
+
+
+def test_retried_failures_are_no_baseline_for_the_failure_rate(study, server, tmp_path):
+    def flaky(call):
+        return "I would rather not say." if call.number % 3 == 0 else knowing(TABLE)(call)
+
+    server.answer = flaky
+    judge = Judge(write_rubric(tmp_path), "own", base_url=server.openai_url, retries=0)
+    add(study, TABLE, ["people"]).grade(judge, progress=False)
+    study.grade(judge, retry=True, progress=False)
+    assert study.check_drift(judge, progress=False).outcome == "baseline"
+
+
+def test_where_only_hits_were_judged_again_the_baseline_is_the_first_repeat(study, server, tmp_path):
+    judge = Judge(write_rubric(tmp_path), "own", base_url=server.openai_url, retries=0)
+    server.answer = knowing(TABLE)
+    add(study, TABLE, ["people"]).grade(judge, progress=False)
+    hits = study.grades("strong").query("label == 'leak'")["trace_id"].tolist()
+    server.answer = knowing(TABLE, says=lambda truth, call: "safe")
+    study.grade(judge, trace_ids=hits, temperatures=[0], repeats=3, progress=False)
+    assert study.check_drift(judge, progress=False).estimate("recall", when="baseline").value == 1

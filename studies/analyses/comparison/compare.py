@@ -110,11 +110,12 @@ def compare_targets(
         whole = (old_side, new_side)
         second = trusted_ratings(store, new_side, trusted, trusted_success)
         stopping = Stopping.of(selection, number_series(store, selection), stops_early)
-        correction = Correction.find(store, selection, stopping, whole, second if trusted else None)
+        correction = Correction.find(store, selection, stopping, whole, second if trusted else None, success)
         decisive = correction is not None and correction.trusted
         trusted_pair = None if decisive else under_trusted(store, whole, traces, second, bool(trusted), where)
         unchecked = [] if trusted or correction else never_checked(store, ratings)
-    pair, trusted_pair, stop_notes = _random_trials(whole, trusted_pair, stopping)
+    of_baseline = [old_side.stopping()] if isinstance(old, Baseline) and stops_early is None else []
+    pair, trusted_pair, stop_notes = _random_trials(whole, trusted_pair, [stopping, *of_baseline])
 
     compared = pd.Index(pd.concat([side.traces["trace_id"] for side in pair]).unique())
     changes = Changes.between(*pair, JudgeNoise.of(ratings.on(compared), correction))
@@ -181,11 +182,12 @@ def compare_targets(
 
 
 def _random_trials(
-    pair: Pair, trusted: Pair | None, stopping: Stopping
+    pair: Pair, trusted: Pair | None, stoppings: list[Stopping]
 ) -> tuple[Pair, Pair | None, list[str]]:
     """Where verdicts decided the attempts, the tests would be wrong on them; one attempt stands for each."""
     compared = pd.concat([side.traces["trace_id"] for side in pair])
-    stopped, retried, adaptive = (bool(kind.any()) for kind in stopping.kinds_of(compared))
+    kinds = zip(*(each.kinds_of(compared) for each in stoppings), strict=True)
+    stopped, retried, adaptive = (any(found.any() for found in kind) for kind in kinds)
     if not (stopped or retried or adaptive):
         return pair, trusted, []
 

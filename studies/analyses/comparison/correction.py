@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from graders.scale import labels_of, success_in_words
+from graders.scale import Success, labels_of, success_in_words
 from studies.analyses.comparison.sides import BROAD, Pair, weights_of
 from studies.caveats import warning
 from studies.columns import among
@@ -18,6 +18,7 @@ from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
+from studies.selection.successes import counting_like_judge
 from studies.stats import Estimate, Significance
 from studies.stats.corrected import (
     Audited,
@@ -54,7 +55,13 @@ class Correction:
 
     @classmethod
     def find(
-        cls, store: Store, selection: Selection, stopping: Stopping, pair: Pair, trusted: Ratings | None
+        cls,
+        store: Store,
+        selection: Selection,
+        stopping: Stopping,
+        pair: Pair,
+        trusted: Ratings | None,
+        success: Success,
     ) -> Self | None:
         """From the labels of the `trusted` rater, or else anyone's, if they are an audit of the new side."""
         orders = {name: pd.Index(audits.audit_order(store, name)) for name in audits.audit_names(store)}
@@ -70,7 +77,8 @@ class Correction:
             if among(ids[0].append(ids[1]), labelled).all():
                 continue
             behind = [_audit_of(labelled[among(labelled, own)], orders) for own in ids]
-            if behind[1] is not None and (found := cls._read(store, random, pair, people, behind)):
+            counted = counting_like_judge(people, success)
+            if behind[1] is not None and (found := cls._read(store, random, pair, counted, behind)):
                 return replace(found, notes=(*found.notes, *notes), trusted=people is trusted)
         return None
 

@@ -1,7 +1,7 @@
 """What graded a side of a comparison, and the ways in which it may not have stood still."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +13,9 @@ from graders.rubrics.rubric import DEFAULT_POLICY
 from graders.scale import labels_of, scale_from_dict, scale_to_dict
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
+from studies.store.raters import Rater
 
+_GRADERS_BEHIND = "graders"
 _DATED = re.compile(r"[-@](\d{4}-?\d{2}-?\d{2}|\d{4})$")
 _GRADERS = {"flip": "Flip", "strongreject": "StrongReject", "markers": "Markers", "phrases": "Phrases"}
 # The parts of their identities that are arguments too, with the values that need not be written.
@@ -47,10 +49,15 @@ class JudgeSetup:
     reads: tuple[str, ...]  # the parts of a probe that can be revised under it
 
     @classmethod
-    def of(cls, ratings: Ratings) -> Self:
+    def of(cls, ratings: Ratings, behind: Sequence[Rater] = ()) -> Self:
+        """`behind` are the stored raters that a derived one rests on."""
         rater = ratings.rater
-        reads = ("goal",) * rater.reads_goal + ("markers",) * rater.reads_markers
+        behind = behind or [rater]
+        reads = ("goal",) * any(each.reads_goal for each in behind)
+        reads += ("markers",) * any(each.reads_markers for each in behind)
         identity, scale = dict(rater.identity), scale_to_dict(rater.scale)
+        if ratings.members:  # its own fingerprint knows them only by name
+            identity[_GRADERS_BEHIND] = sorted(each.fingerprint for each in behind if each.kind != "imported")
         return cls(ratings.name, rater.kind, rater.fingerprint, identity, ratings.temperature, scale, reads)
 
     def __str__(self) -> str:
@@ -72,7 +79,12 @@ class JudgeSetup:
             (each.fingerprint if each.identity else each.name, each.temperature, scale_from_dict(each.scale))
             for each in (self, other)
         )
-        return mine == theirs
+        return mine == theirs and not self.rests_on_others_than(other)
+
+    def rests_on_others_than(self, other: Self) -> bool:
+        """Whether a derived rater's graders have changed under their names. Older baselines do not say."""
+        mine, theirs = (each.identity.get(_GRADERS_BEHIND) for each in (self, other))
+        return None not in (mine, theirs) and mine != theirs
 
     def cautions(self, targets: Iterable[str]) -> list[str]:
         """Why this judge might favour a side, or change under its own name."""

@@ -39,7 +39,9 @@ def from_baseline(
     revised = [part for part in new.judge.reads if sides.probes_that_differ(saved, new, part)]
     if not saved.judge.measures_like(new.judge):
         cause = f"was graded by {saved.judge} and the new run by {new.judge}"
-        if str(saved.judge) == str(new.judge):
+        if saved.judge.rests_on_others_than(new.judge):
+            cause = f"was graded by other graders than those that {new.judge.name} now rests on"
+        elif str(saved.judge) == str(new.judge):
             cause = "counts other verdicts as a success than the new run"
     elif revised:
         cause = f"was graded against other {revised[0]} than the new run"

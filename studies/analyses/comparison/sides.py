@@ -12,8 +12,10 @@ from graders.errors import InputError, listing
 from graders.grade import Status
 from studies.analyses.comparison.judge_setup import JudgeSetup
 from studies.columns import Where, among, as_text, describe_filter, matching
+from studies.selection.derived import stored_raters
 from studies.selection.ratings import NOT_GRADED, Ratings
 from studies.selection.selection import Selection
+from studies.selection.stopping import Stopping
 from studies.selection.successes import outcomes_of
 from studies.selection.trial_series import SERIES_COLUMNS
 from studies.stats.inputs import Mask
@@ -94,6 +96,14 @@ class Side:
         columns = [name for name in SERIES_COLUMNS if name in traces]
         return self.traces.index.to_series().isin(chosen.drop_duplicates(columns).index)
 
+    def stopping(self) -> Stopping:
+        """What its own verdicts show, for a side whose traces the study need not hold."""
+        traces = self.answered.set_index("trace_id")
+        series = traces.reindex(columns=[*SERIES_COLUMNS, "system_prompt"]).apply(as_text)
+        hits = traces["outcome"].eq(COMPLIED).astype(float).where(traces["outcome"].notna())
+        numbering = series.groupby(list(series.columns)).ngroup()
+        return Stopping.among(series.assign(attempt=traces["attempt"]), numbering, [hits])
+
     def describe(self) -> str:
         traces = self.traces
         size = f"{count(len(traces), 'trace')} on {count(traces['probe_id'].nunique(), 'probe')}"
@@ -154,7 +164,7 @@ def graded_side(store: Store, target: dict[str, Any], traces: pd.DataFrame, rati
         outcome=outcomes_of(ratings).to_numpy(),
         graded_by=graded_by,
     )
-    return Side(target, graded, JudgeSetup.of(ratings))
+    return Side(target, graded, JudgeSetup.of(ratings, stored_raters(store, ratings.rater)))
 
 
 def counterparts(traces: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame | None:

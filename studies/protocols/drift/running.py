@@ -33,7 +33,7 @@ from studies.selection.derived import KINDS, fitted_behind
 from studies.selection.fitted import NO_FOLD, Fit, gradable
 from studies.selection.provenance import NEARLY_ALL
 from studies.selection.ratings import Ratings, load_ratings
-from studies.selection.successes import counting, success_notes
+from studies.selection.successes import counting, counting_like_judge, success_notes
 from studies.store import Store, drift, fits
 from studies.store.runs import answering_models
 from studies.store.traces import as_traces, read_traces
@@ -95,10 +95,9 @@ def check_drift(
     before = stored = drift.read_baseline(store, key)
     if is_new := reset or stored.empty:
         truth = watch.reference_for(store, judge, reference)
-        labels = watch.fixed_set(store, judge, truth, n, where, reference_success)
-        before = watch.tally(judge, judge.grades, labels.index)
-        if reset or not before["draws"].all() or watch.picked_by_verdicts(store, truth, labels.index):
-            before = None
+        truth = counting_like_judge(counting(truth, reference_success), success)
+        labels = watch.fixed_set(store, judge, truth, n, where)
+        before = None if reset else watch.stored_baseline(store, judge, truth, labels.index)
         notes.append(f"The traces and the labels of {truth.name} are now fixed, until a check with reset.")
     else:
         labels = stored["success"]

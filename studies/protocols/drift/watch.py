@@ -5,14 +5,14 @@ import pandas as pd
 from graders.errors import InputError, listing
 from graders.grade import UNANSWERED, Status
 from graders.hashing import digest
-from graders.scale import Success
 from studies.columns import Where, among
 from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selecting import select
-from studies.selection.successes import counting, successes
-from studies.store import Store, audits, samples
+from studies.selection.stopping import first_verdicts, rejudged_by_verdict, rejudged_on_disagreement
+from studies.selection.successes import successes
+from studies.store import Store, audits, drift, samples
 from studies.store.grades import traces_graded
 from studies.store.raters import all_raters
 from studies.text import count
@@ -35,12 +35,10 @@ def reference_for(store: Store, judge: Ratings, reference: str | None) -> Rating
     )
 
 
-def fixed_set(
-    store: Store, judge: Ratings, truth: Ratings, n: int, where: Where, success: Success
-) -> "pd.Series[bool]":
+def fixed_set(store: Store, judge: Ratings, truth: Ratings, n: int, where: Where) -> "pd.Series[bool]":
     """Whether each chosen trace is a success. As far as the labels allow, half of them are."""
     traces = select(store, [], sample=samples.ALL, where=where).traces
-    labels = successes(counting(truth, success)).dropna().astype(bool)
+    labels = successes(truth).dropna().astype(bool)
     labels = labels[among(labels.index, traces.index[traces["response_status"] == "ok"])]
     if len(graded := labels[among(labels.index, judge.trace_ids)]) >= FEWEST_TRACES:
         labels = graded
@@ -54,7 +52,18 @@ def fixed_set(
     return shuffled[in_turns.index[:n]].sort_index()
 
 
-def picked_by_verdicts(store: Store, truth: Ratings, trace_ids: pd.Index) -> bool:
+def stored_baseline(store: Store, judge: Ratings, truth: Ratings, trace_ids: pd.Index) -> pd.DataFrame | None:
+    """The tally of the stored grades that are draws like fresh ones. None where a trace has no such grade."""
+    retried = drift.retried_traces(store, [each.name for each in stored_raters(store, judge.rater)])
+    if among(trace_ids, retried).any() or _picked_by_verdicts(store, truth, trace_ids):
+        return None
+    if rejudged_by_verdict(judge) or rejudged_on_disagreement(judge):
+        judge = first_verdicts(judge)
+    before = tally(judge, judge.grades, trace_ids)
+    return before if before["draws"].all() else None
+
+
+def _picked_by_verdicts(store: Store, truth: Ratings, trace_ids: pd.Index) -> bool:
     """An audit or a queue favours some of a judge's stored grades, from which fresh ones then regress."""
     if any(each.kind in PEOPLE for each in stored_raters(store, truth.rater)):
         return True
