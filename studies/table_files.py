@@ -32,6 +32,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the file's place once it is complete."""
+    path = path.expanduser()
     draft = path.parent / f".{path.name}.{os.getpid()}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

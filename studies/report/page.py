@@ -78,7 +78,7 @@ def report(
         methods=methods(store, shown),
         references=sorted({reference for result in shown for reference in result.references()}),
     )
-    path = Path(path)
+    path = Path(path).expanduser()
     write_text(page, path)
     return path
 

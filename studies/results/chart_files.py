@@ -10,6 +10,7 @@ import vl_convert
 
 from graders.errors import InputError
 from studies.results.charts import Chart
+from studies.table_files import written_whole
 from studies.text import printable
 
 Spec = dict[str, Any]
@@ -51,9 +52,11 @@ def save_chart(chart: Chart, path: Path, inches: float | None) -> None:
     in_print = kind == ".pdf" or inches is not None
     svg = _for_print(spec, (inches or COLUMN_INCHES) * _POINTS_AN_INCH) if in_print else as_svg(spec)
     if kind == ".png":
-        path.write_bytes(vl_convert.svg_to_png(svg, ppi=_PRINT_DPI if in_print else 2 * _POINTS_AN_INCH))
+        content = vl_convert.svg_to_png(svg, ppi=_PRINT_DPI if in_print else 2 * _POINTS_AN_INCH)
     else:
-        path.write_bytes(vl_convert.svg_to_pdf(svg) if kind == ".pdf" else svg.encode())
+        content = vl_convert.svg_to_pdf(svg) if kind == ".pdf" else svg.encode()
+    with written_whole(path) as draft:
+        draft.write_bytes(content)
 
 
 def _for_print(spec: Spec, points: float) -> str:

@@ -176,7 +176,7 @@ class Result:
         Example:
             >>> study.agreement("flip", "strongreject").save("kappa.png", width=3.3)
         """
-        path = Path(path)
+        path = Path(path).expanduser()
         match path.suffix.lower():
             case ".csv" | ".jsonl" | ".parquet":
                 write_table(self.to_frame(), path)

@@ -45,6 +45,14 @@ def test_a_chart_saves_as_a_picture(result, tmp_path, suffix, start):
     assert result.save(tmp_path / f"chart.{suffix}").read_bytes().startswith(start)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "md", "tex", "svg"])
+def test_it_saves_to_a_new_folder_in_the_home_folder(result, tmp_path, monkeypatch, suffix):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "new" / f"result.{suffix}"
+    assert result.save(f"~/new/result.{suffix}") == path and path.is_file()
+
+
 def test_figures_save_as_a_table(result, tmp_path):
     assert pd.read_parquet(result.save(tmp_path / "figures.parquet"))["low"][0] == 0.25
     with pytest.raises(InputError, match="end it in"):
