@@ -4,8 +4,9 @@ import math
 
 from studies.results.steps import Step
 from studies.selection.audit_design import PEOPLE
-from studies.selection.ratings import Ratings
+from studies.selection.ratings import Ratings, load_ratings
 from studies.store import Store, audits
+from studies.store.queues import skipped_traces
 
 
 def going_on(store: Store, name: str | None, people: Ratings, growth: float, aim: str) -> Step | None:
@@ -14,7 +15,9 @@ def going_on(store: Store, name: str | None, people: Ratings, growth: float, aim
         if name is None or (audit := audits.named_as_sample(store, name)) is None:
             return None
         frame = audits.read_frame(store, name)
-    labelled = frame["place"][frame.index.isin(people.trace_ids) & frame["drawn"]].nunique()
+        # `people` may hold only what passes a filter, but an audit is labelled and grown as a whole.
+        done = {*load_ratings(store, people.name).trace_ids, *skipped_traces(store)}
+    labelled = audits.reached(frame, done)["place"].nunique()
     available = frame["place"].nunique()
     wanted = min(math.ceil(labelled * growth), available)
     if wanted <= labelled:
