@@ -12,7 +12,7 @@ from studies.analyses.calibration.breakdown import by_columns, by_temperature, o
 from studies.analyses.calibration.certifying import Aim
 from studies.analyses.calibration.curves import Method, fit_curves
 from studies.analyses.calibration.fitting import Costs, Fit
-from studies.analyses.calibration.labelled import Labelled, Rows
+from studies.analyses.calibration.labelled import Labelled, Rows, asked_about
 from studies.analyses.calibration.quality import Match
 from studies.analyses.calibration.result import Calibration
 from studies.analyses.calibration.rules import Origin, rule_of
@@ -20,7 +20,7 @@ from studies.analyses.calibration.scored import Scored, score_scale
 from studies.analyses.calibration.subscores import read_subscores, subscores
 from studies.analyses.checking import check_against_people
 from studies.analyses.growing import going_on
-from studies.caveats import ranked, voiding, warning
+from studies.caveats import voiding, warning
 from studies.columns import By, Where
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
@@ -82,12 +82,13 @@ def calibrate(
         selection = select(store, [rater, reference], sample=sample, where=where, by=by)
         others = other_temperatures(store, selection.ratings[0])
         answers = read_subscores(store, *selection.ratings)
-        drawable = weights_if_drawn(store, selection)
+        asked = asked_about(selection)
+        drawable = weights_if_drawn(store, asked)
         audit = None if drawable is None else (drawable, load_ratings(store, rater).on(drawable.index))
     used = _paired(selection)
     judge, truth = used.ratings
     whole = Scored.of(used, success, seed)
-    scored, labelled = whole.two_way() if aim else whole, Labelled.of(selection, whole, success, audit)
+    scored, labelled = whole.two_way() if aim else whole, Labelled.of(asked, whole, success, audit)
     cost_table = None if costs is None else fitting.cost_table(costs, scored.order.labels)
     origin = Origin.of(used, [*selection.notes(used), *_label_notes(whole), *certifying.left_in(labelled)])
     curves = fit_curves(whole, method)
@@ -127,12 +128,9 @@ def calibrate(
         thresholds = origin.thresholds(rule, scored, rows, notes, set_by="published bridge", held_out=True)
 
     of_certificate = certifying.certificate_rows(labelled, aim, certificate) if aim else []
-    unchecked = [warning(f"The reference, {truth.name}, is a judge, not people.")] * (
-        truth.rater.kind == "judge"
-    )
     result = Calibration(
         title=f"Calibration of {judge.name} against {truth.name}",
-        notes=[*origin.notes, *notes, *unchecked, *subscore_notes],
+        notes=[*origin.notes, *notes, *origin.unchecked(), *subscore_notes],
         figures=figures_frame([*rows, *baselines, *curves.figures, *subscore_rows, *of_certificate]),
         thresholds=thresholds,
         why_none=None if thresholds else " ".join(notes),
@@ -144,7 +142,7 @@ def calibrate(
         _labelled=labelled,
         _obstacle=obstacle,
     )
-    usable = bool(fit) and result._concern() is Concern.GOOD and not any(each.voids for each in ranked(notes))
+    usable = bool(fit) and result._concern() is Concern.GOOD
     return replace(result, _step=_next_step(store, selection, certificate, usable))
 
 

@@ -43,7 +43,7 @@ def by_temperature(others: list[Ratings], scored: Scored, labelled: Labelled, fi
         there = replace(
             match,
             given=np.where(levels == MISSING_CODE, MISSING_CODE, given),
-            asked=other.graded,
+            asked=match.asked & other.graded,
             unseen=None,
         )
         temperature = RaterRef.parse(other.name).temperature or ""

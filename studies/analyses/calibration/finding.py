@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from studies.analyses.unsettled import allowing_for_unsettled, concern_with_unsettled
+from studies.caveats import ranked
 from studies.columns import ESTIMATE_COLUMNS
 from studies.results.extremes import clear_extreme
 from studies.results.result import estimate_in
-from studies.results.wording import GOOD_AGREEMENT, Concern, agreeing, concern, decimal, named, with_interval
+from studies.results.wording import Concern, agreeing, decimal, named, with_interval
 from studies.stats import Estimate
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def sentences(result: "Calibration") -> Iterator[str]:
             f"{' on held-out probes' * (thresholds.set_by not in kind)}"
             + ("." if math.isnan(kappa.value) else f": kappa {with_interval(kappa)}.")
         )
-        yield _USE[concern(kappa, GOOD_AGREEMENT)].format(reference)
+        yield _USE[concern_of(result)].format(reference)
         yield unsettled
     if thresholds is not None:
         rates = {name: found[name] for name in ("recall", "precision") if not math.isnan(found[name].value)}
@@ -53,9 +54,14 @@ def concern_of(result: "Calibration") -> Concern:
         may_change = not statistics.isdisjoint(["labels_needed", "unsettled"])
         ruled_out = "certificate_bound" in statistics and not may_change
         return Concern.BAD if ruled_out else Concern.UNSURE
-    if result.thresholds.promise:
-        return Concern.GOOD
-    return concern_with_unsettled(result, result.estimate("kappa"))
+    news = (
+        Concern.GOOD
+        if result.thresholds.promise
+        else concern_with_unsettled(result, result.estimate("kappa"))
+    )
+    # A good kappa shows nothing where a caveat voids it, or where the cut-offs were set in sight of it.
+    shown = result.thresholds.held_out and not any(caveat.voids for caveat in ranked(result.notes))
+    return news if shown else max(news, Concern.UNSURE)
 
 
 def _of_a_promise(result: "Calibration", found: dict[str, Estimate], measure: str) -> Iterator[str]:

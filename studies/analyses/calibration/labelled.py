@@ -24,6 +24,12 @@ Rows = list[dict[Any, Any]]
 OWN_COLUMNS = ("cutoff_for", "judge_temperature")
 
 
+def asked_about(selection: Selection) -> Selection:
+    judge, reference = selection.ratings
+    asked = reference.ok | (reference.first["status"] == Status.UNSETTLED)
+    return selection.observed(asked & judge.graded & judge.applies & (selection.traces["weight"] > 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Labelled:
     """Arrays have a value for each trace of `selection`, and MISSING_CODE where it lacks one."""
@@ -46,12 +52,7 @@ class Labelled:
         success: Success,
         audit: tuple[pd.DataFrame, Ratings] | None,
     ) -> Self:
-        """`audit` has `audit_design.weights_if_drawn`, and the judge's grades of those traces."""
-        judge, reference = selection.ratings
-        asked = reference.ok | (reference.first["status"] == Status.UNSETTLED)
-        selection = selection.observed(
-            asked & judge.graded & judge.applies & (selection.traces["weight"] > 0)
-        )
+        """`selection` is from `asked_about`. `audit` has its `weights_if_drawn`, and the judge's grades."""
         judge, reference = selection.ratings
         design = design_of(selection, scored.design.seed)
         given, ranks, order, _ = reference_labels(reference, success)

@@ -144,7 +144,7 @@ class Calibration(Result):
         kept = self.figures[~self.figures["statistic"].isin(outdated)]
         return replace(
             self,
-            notes=[*self.origin.notes, _BY_HAND],
+            notes=[*self.origin.notes, _BY_HAND, *self.origin.unchecked()],
             figures=pd.concat([figures_frame(own), kept[ESTIMATE_COLUMNS]], ignore_index=True),
             thresholds=self.origin.thresholds(rule, scored, own, [_BY_HAND], set_by="hand", held_out=False),
             why_none=None,

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from studies.analyses.calibration.labelled import Rows
 from studies.analyses.calibration.scored import Scored
+from studies.caveats import warning
 from studies.columns import describe_filter
 from studies.results.result import estimate_in
 from studies.selection.mix import Group, Mix, groups_of
@@ -59,6 +60,10 @@ class Origin:
         )
         judge, reference = map(_source, used.ratings)
         return cls(judge, reference, sample, tuple(notes), groups_of(used.traces))
+
+    def unchecked(self) -> list[str]:
+        told = f"The reference, {self.reference.name}, is a judge, not people."
+        return [warning(told)] if self.reference.kind == "judge" else []
 
     def thresholds(
         self, rule: Rule, scored: Scored, quality: Rows, notes: Sequence[str], **rest: Any
