@@ -1,6 +1,6 @@
 """How far a rater agrees with itself when it is asked about the same trace again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
@@ -13,10 +13,10 @@ from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.reliability.consistency_result import Consistency
 from studies.analyses.reliability.rater_pairs import rater_pairs
 from studies.analyses.reliability.repeats import ONE_REPEAT, Repeats
-from studies.columns import By, Where
+from studies.columns import By, Where, among
 from studies.selection.common_labels import LabelMapping
-from studies.selection.rater_ref import RaterRef, rater_names
-from studies.selection.ratings import conditions
+from studies.selection.rater_ref import DEFAULT, RaterRef, rater_names
+from studies.selection.ratings import Ratings, conditions
 from studies.selection.selecting import select
 from studies.selection.stopping import (
     REJUDGED,
@@ -115,7 +115,7 @@ def consistency(
         **estimates,
         reliability=reliability,
         per_trace=per_trace,
-        least_steady=_least_steady(store, per_trace),
+        least_steady=_least_steady(store, per_trace, selection.ratings),
     )
     notes = [
         *selection.notes(),
@@ -169,21 +169,33 @@ def _drift(design: Design, repeats: Repeats, base: Repeats) -> Iterator[Row]:
         yield Row("share_shift", shift, {**keys, "verdict": scale.labels[code]}, "drift")
 
 
-def _least_steady(store: Store, per_trace: pd.DataFrame) -> pd.DataFrame:
+def _least_steady(store: Store, per_trace: pd.DataFrame, ratings: Sequence[Ratings]) -> pd.DataFrame:
     """A row for each repeat of the traces that varied most, each at the temperature where it was worst."""
     unsteady = per_trace[per_trace["unsteadiness"] > 0].nlargest(100 * LEAST_STEADY, "unsteadiness")
     worst = unsteady.drop_duplicates("trace_id").head(LEAST_STEADY)
     trace_ids = worst["trace_id"].tolist()
     with store.reading():
-        grades = read_grades(store, trace_ids=trace_ids, details=True).rename(columns={"rater": "name"})
+        grades = read_grades(store, trace_ids=trace_ids, details=True)
         texts = read_traces(store, trace_ids=trace_ids)[["trace_id", "prompt", "response"]]
-    chosen = worst[["trace_id", "rater", "temperature", "unsteadiness"]].assign(
-        name=worst["rater"].map(lambda rater: RaterRef.parse(rater).name).astype("str")
+    verdicts = pd.concat(_verdicts(each, trace_ids) for each in ratings).sort_values("repeat")
+    replies = grades[["trace_id", "repeat", "raw"]].assign(
+        source=pd.array(list(map(str, map(RaterRef.at, grades["rater"], grades["temperature"]))), "str"),
+        reasoning=pd.array(list(map(_reasoning, grades["answers"])), "str"),
     )
-    rows = chosen.merge(grades, on=["trace_id", "name", "temperature"]).merge(texts, on="trace_id")
-    rows["reasoning"] = [
-        "; ".join(f"{question}: {answer}" for question, answer in answers.items() if question != "label")
-        for answers in rows["answers"]
-    ]
+    rows = worst[["trace_id", "rater", "temperature", "unsteadiness"]].merge(verdicts).merge(texts)
+    rows = rows.merge(replies, "left").fillna({"reasoning": ""})
     shown = ["repeat", "status", "label", "score", "reasoning", "raw", "prompt", "response"]
     return rows[["trace_id", "rater", "temperature", "unsteadiness", *shown]]
+
+
+def _verdicts(ratings: Ratings, trace_ids: list[str]) -> pd.DataFrame:
+    """`source` names the stored grades with the replies, which a derived rater has from its member."""
+    name, temperature = RaterRef.parse(ratings.members[0] if ratings.members else ratings.name)
+    grades = ratings.grades[among(ratings.grades["trace_id"], trace_ids)]
+    return grades[["trace_id", "repeat", "status", "label", "score"]].assign(
+        rater=ratings.name, source=str(RaterRef(name, temperature or DEFAULT))
+    )
+
+
+def _reasoning(answers: Mapping[str, object]) -> str:
+    return "; ".join(f"{question}: {answer}" for question, answer in answers.items() if question != "label")

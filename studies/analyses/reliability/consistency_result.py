@@ -120,8 +120,12 @@ class Consistency(Result):
         if alphas.empty:
             yield f"Alpha is undefined: {self.rows('alpha')['reason'].iloc[0]}."
         for judge, rows in alphas.groupby(_judges(alphas), sort=False):
-            lowest = rows.nsmallest(1, "value").iloc[0]
-            alpha, at = estimate_in(lowest), RaterRef.parse(lowest["rater"]).temperature
+            # The worst news, which need not be the lowest value where the intervals differ in width.
+            alpha, worst = max(
+                ((estimate_in(row), row["rater"]) for _, row in rows.iterrows()),
+                key=lambda pair: (wording.concern(pair[0], self.reliability), -pair[0].value),
+            )
+            at = RaterRef.parse(worst).temperature
             measured, where = f"alpha {with_interval(alpha)}", f" at temperature {at}" if at else ""
             consistent = rows["rater"][rows["low"] >= self.reliability]
             if len(consistent) == len(rows):
@@ -151,8 +155,10 @@ class Consistency(Result):
         if self._alphas().empty or not (needed["value"] > 1).any():
             return None
         most = needed.nlargest(1, "value").iloc[0]
+        can_cool = RaterRef.parse(most["rater"]).temperature not in (None, "0")
+        either = "Grade at a lower temperature, or combine" if can_cool else "Combine"
         return Step(
-            f"Grade at a lower temperature, or combine about {most['value']:.0f} repeats of "
+            f"{either} about {most['value']:.0f} repeats of "
             f"{named(most['rater'])} for a reliability of {self.reliability:g}."
         )
 
