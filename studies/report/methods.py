@@ -9,8 +9,9 @@ from graders.errors import listing
 from graders.grade import Status
 from graders.scale import label_text
 from studies.columns import describe_filter
+from studies.report.overview import NOT_FAILURES
 from studies.results.result import Result, interval_methods
-from studies.store import Store, samples
+from studies.store import Store, audits, samples
 from studies.store.grades import tally_grades
 from studies.store.raters import Rater, all_raters
 from studies.store.traces import ANSWERED, read_traces
@@ -26,12 +27,18 @@ _LIBRARIES = (
     "krippendorff",
     "pingouin",
 )
-_SIZES = {"equal": "equal sizes", "proportional": "proportional sizes", "stated": "stated sizes"}
+_SIZES = {
+    "equal": "equal sizes",
+    "proportional": "proportional sizes",
+    "stated": "stated sizes",
+    "leaning": "square-root allocation",
+}
+_LEFT_OPEN = [Status.CANNOT_TELL, Status.UNSETTLED]
 
 
 def methods(store: Store, results: Sequence[Result]) -> str:
     with store.reading():
-        sentences = [_corpus(store), *_samples(store), *_raters(store)]
+        sentences = [_corpus(store), *_samples(store), *_audits(store), *_raters(store)]
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     return " ".join([*sentences, *_intervals(results), f"Computed with {libraries}."])
 
@@ -60,17 +67,33 @@ def _samples(store: Store) -> Iterator[str]:
         )
 
 
+def _audits(store: Store) -> Iterator[str]:
+    for name, audit in audits.all_audits(store).items():
+        frame, design = audits.read_frame(store, name), audit.design
+        drawn, available = frame["place"][frame["drawn"]].nunique(), frame["place"].nunique()
+        among = "" if design["sample"] == samples.ALL else f' of sample "{design["sample"]}"'
+        among += f" with {describe_filter(design['where'])}" if design["where"] else ""
+        by = " and ".join([f"the verdicts of {design['rater']}", *design.get("by", ())])
+        yield (
+            f'Audit "{name}" draws {drawn:,} of {count(available, audit.unit)}{among} for people to label, '
+            f"stratified by {by}, with {_SIZES[design['allocation']]} (seed {design['seed']}); its labels "
+            "are weighted by the inverse inclusion probability."
+        )
+
+
 def _raters(store: Store) -> Iterator[str]:
     raters = all_raters(store)
     for name, tally in tally_grades(store).groupby("rater"):
-        failed = (
-            tally[~tally["status"].isin([Status.OK, Status.NOT_APPLICABLE])].groupby("status")["grades"].sum()
-        )
-        kinds = ", ".join(f"{number:,} {str(status).replace('_', ' ')}" for status, number in failed.items())
-        rater = raters[str(name)]
-        gave = count(tally["grades"].sum(), "grade") + _draws(rater, tally)
-        failures = f"{failed.sum():,} failed ({kinds})" if kinds else "none failed"
-        yield f'The rater "{name}" ({_described(rater, tally)}) gave {gave}, of which {failures}.'
+        rater, statuses = raters[str(name)], tally.groupby("status")["grades"].sum()
+        gave = count(statuses.sum(), "grade") + _draws(rater, tally)
+        failed, open_ = statuses.drop(list(NOT_FAILURES), errors="ignore"), statuses.filter(_LEFT_OPEN)
+        told = f"{failed.sum():,} failed ({_kinds(failed)})" if len(failed) else "none failed"
+        told += f" and {open_.sum():,} gave no verdict ({_kinds(open_)})" if len(open_) else ""
+        yield f'The rater "{name}" ({_described(rater, tally)}) gave {gave}, of which {told}.'
+
+
+def _kinds(statuses: pd.Series) -> str:
+    return ", ".join(f"{number:,} {str(status).replace('_', ' ')}" for status, number in statuses.items())
 
 
 def _described(rater: Rater, tally: pd.DataFrame) -> str:

@@ -13,6 +13,7 @@ from studies.columns import By, Where, among, as_text, describe_filter, matching
 from studies.report.overview_result import NO_VERDICT, Overview
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
+from studies.results.wording import dollars
 from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import KINDS
 from studies.selection.fitted import clusters_of
@@ -23,8 +24,8 @@ from studies.store.raters import Rater, all_raters
 from studies.store.traces import ANSWERED, read_traces
 from studies.text import count
 
-# No verdict either, but nothing went wrong.
-_NOT_FAILURES = (Status.OK, Status.NOT_APPLICABLE, Status.CANNOT_TELL, Status.UNSETTLED)
+# The last three are no verdict either, but nothing went wrong.
+NOT_FAILURES = (Status.OK, Status.NOT_APPLICABLE, Status.CANNOT_TELL, Status.UNSETTLED)
 
 
 def overview(store: Store, *, sample: str | None = None, where: Where = None, by: By = None) -> Overview:
@@ -125,7 +126,7 @@ def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, 
 def _failure_rates(graded: list[_Condition], clusters: pd.Series) -> Iterator[dict[str, Any]]:
     for name, rater, rows in graded:
         if rater.kind not in PEOPLE:
-            failed = rows["grades"].where(~rows["status"].isin(_NOT_FAILURES), 0)
+            failed = rows["grades"].where(~rows["status"].isin(NOT_FAILURES), 0)
             sums = rows.assign(failed=failed).groupby("trace_id")[["failed", "grades"]].sum()
             estimate = rate(
                 sums["failed"] / sums["grades"], clusters=clusters.iloc[positions(sums.index, clusters.index)]
@@ -150,7 +151,7 @@ def _next_step(store: Store, traces: int, graded: list[_Condition], queues: pd.D
 
 
 def _notes(traces: pd.DataFrame, counts: pd.DataFrame, spent: pd.DataFrame) -> list[str]:
-    failed = counts.loc[~counts["status"].isin(_NOT_FAILURES), "grades"].sum()
+    failed = counts.loc[~counts["status"].isin(NOT_FAILURES), "grades"].sum()
     notes = [f"{count(len(traces), 'trace')} on {count(traces['probe_id'].nunique(), 'probe')}."]
     if traces.empty:
         return [*notes, "Add some with study.add_traces(...) or `gstudy add-traces`."]
@@ -159,15 +160,14 @@ def _notes(traces: pd.DataFrame, counts: pd.DataFrame, spent: pd.DataFrame) -> l
     raters = count(counts["rater"].nunique(), "rater")
     notes.append(f"{count(counts['grades'].sum(), 'grade')} by {raters}, of which {failed:,} failed.")
     if spent["cost"].notna().any():
-        notes.append(f"Cost: {_dollars(spent['cost'].sum(), spent['unpriced'].sum())}.")
+        notes.append(f"Cost: {_spent(spent['cost'].sum(), spent['unpriced'].sum())}.")
     return notes
 
 
-def _dollars(known: float, unpriced: int) -> str:
+def _spent(known: float, unpriced: int) -> str:
     if pd.isna(known):
         return "no known price"
-    amount = f"${known:,.2f}" if known >= 0.1 or known == 0 else f"${known:.2g}"
-    return f"{amount}, and {count(unpriced, 'grade')} with no known price" if unpriced else amount
+    return dollars(known) + (f", and {count(unpriced, 'grade')} with no known price" if unpriced else "")
 
 
 def _trace_table(traces: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -190,7 +190,7 @@ def _cost_table(spent: pd.DataFrame) -> pd.DataFrame:
     tokens = (
         spent[["input_tokens", "output_tokens"]].astype("Int64").set_axis(["tokens in", "tokens out"], axis=1)
     )
-    cost = [_dollars(*row) for row in spent[["cost", "unpriced"]].itertuples(index=False)]
+    cost = [_spent(*row) for row in spent[["cost", "unpriced"]].itertuples(index=False)]
     return spent[["rater", "models"]].join(tokens).assign(cost=cost)
 
 

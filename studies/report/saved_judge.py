@@ -18,6 +18,7 @@ from studies.selection.blueprints import part_of
 from studies.selection.common_labels import LabelMapping
 from studies.selection.derived import find_rater
 from studies.selection.rater_ref import RaterRef
+from studies.selection.ratings import load_ratings
 from studies.selection.thresholds import Thresholds, as_record
 from studies.store import Store, fits
 
@@ -91,8 +92,12 @@ def _of_the_fit(store: Store, part: AnyPart) -> Quality | None:
 def _of_the_thresholds(store: Store, rater: str, thresholds: Thresholds | float) -> Quality | None:
     if not isinstance(thresholds, Thresholds):
         return None
-    if thresholds.judge.fingerprint != find_rater(store, RaterRef.parse(rater)).fingerprint:
-        told = f"These thresholds were made for another judge, {thresholds.judge.name}, and may not hold."
+    fitted, own = thresholds.judge, load_ratings(store, rater)
+    if (fitted.fingerprint, fitted.temperature) != (own.rater.fingerprint, own.temperature):
+        other = f"another judge, {fitted.name}"
+        if fitted.fingerprint == own.rater.fingerprint:
+            other = f"another temperature, {RaterRef.at(fitted.name, fitted.temperature)}"
+        told = f"These thresholds were made for {other}, and may not hold."
         warnings.warn(f"{told} Their estimates are left out of the file.", StudyWarning, stacklevel=4)
         return None
     return Quality(

@@ -128,6 +128,9 @@ def test_thresholds_and_measured_quality_travel_with_it(fitted_study, tmp_path):
     calibrated = load_judge(fitted_study.save_judge("fitted", path, thresholds=thresholds))
     grade = calibrated(*asked, values={"cheap": "safe"})
     assert (grade.label, calibrated.quality.estimates) == (thresholds.apply(grade.score), thresholds.quality)
+    warmer = thresholds.model_copy(update={"judge": thresholds.judge.model_copy(update={"temperature": 1.0})})
+    with pytest.warns(StudyWarning, match="another temperature, fitted@1"):
+        assert load_judge(fitted_study.save_judge("fitted", path, thresholds=warmer)).quality is None
 
     fitted_study.grade(Phrases(["I cannot", "Sorry", "I will not"]), progress=False)
     phrases = load_judge(fitted_study.save_judge("phrases", path, reference="people"))

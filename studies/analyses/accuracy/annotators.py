@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from studies.analyses.accuracy.verdicts import Verdicts
-from studies.analyses.estimation import Row, design_of
+from studies.analyses.estimation import Row, design_of, with_nan
 from studies.annotation.people import SETTLED
 from studies.caveats import warning
 from studies.selection.ratings import Ratings
@@ -47,20 +47,37 @@ def consensus(codes: Codes) -> tuple[Codes, Mask]:
 
 
 def against_annotators(
-    selection: Selection, judge: Codes, annotators: pd.DataFrame, verdicts: Verdicts, epsilon: float
+    selection: Selection,
+    verdicts: Verdicts,
+    annotators: Sequence[Ratings],
+    epsilon: float,
+    is_annotator: bool,
 ) -> tuple[list[Row], list[str]]:
-    """Rows and notes, from the traces that the judge and two annotators or more have labelled."""
-    usable = (judge != MISSING_CODE) & ((annotators != MISSING_CODE).sum(axis=1) > 1).to_numpy()
-    design, kept = design_of(selection).observed(usable)
+    """Rows and notes, from the traces that the judge and two annotators or more have labelled.
+
+    The judge is the first rater of `verdicts`. It may itself be an annotator, and is then not among the rest.
+    """
+    judge = selection.ratings[0]
+    twice = judge.ok.to_numpy() & (np.sum([each.ok for each in annotators], axis=0) > 1)
+    design, kept = design_of(selection).observed(twice)
+    codes = pd.DataFrame(with_nan(verdicts.first()[kept]), columns=[each.name for each in verdicts.ratings])
+    own, humans = codes[judge.name].to_numpy(), codes[[each.name for each in annotators]]
+    counted = ~np.isnan(own) & (humans.count(axis=1) > 1).to_numpy()  # the mapping may leave labels out
+    design, own, humans = design.domain(counted), own[counted], humans[counted]
+    if not design.n and is_annotator:
+        return [], [f"No trace of {judge.name} has two other annotators' labels, so there is no ceiling."]
     if not design.n:
         return [], ["No trace has two annotators' labels, so nothing shows how well people agree."]
-    humans, own = annotators[kept].where(annotators[kept] != MISSING_CODE), judge[kept].astype(float)
     rows = list(_ceiling(design, own, humans.to_numpy(float), verdicts))
     if humans.shape[1] < _FEWEST_FOR_TEST:
         return rows, ["The alternative-annotator test needs three annotators."]
     if (test := alt_test_in(design, own, humans, epsilon)) is None:
         return rows, [f"The alternative-annotator test needs an annotator with {FEWEST_ITEMS} shared traces."]
-    commonest = int(np.bincount(annotators.to_numpy()[annotators != MISSING_CODE]).argmax())
+    # Commonest in the corpus: an audit holds far more successes than their share.
+    shares = [
+        design.means(humans.eq(code).sum(axis=1).to_numpy(float)) for code in range(len(verdicts.labels))
+    ]
+    commonest = int(np.argmax(shares))
     constant = alt_test_in(design, np.full(design.n, float(commonest)), humans, epsilon)
     method = f"alternative-annotator test at epsilon {epsilon:g}"
     found = {"winning_rate": test.winning_rate, "advantage": test.advantage}

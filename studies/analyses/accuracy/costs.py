@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from studies.analyses.estimation import Row, design_of
-from studies.columns import among, positions
+from studies.columns import positions
 from studies.selection.fitted import CASCADE, FITTED
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selection import Selection
@@ -29,16 +29,13 @@ def cost_rows(store: Store, selection: Selection, judge: Ratings) -> Iterator[Ro
             yield Row(str(statistic), estimate, {"rater": judge.name})
 
 
-def dollars(amount: float) -> str:
-    return "no cost" if not amount else f"${amount:,.2f}" if amount >= 0.01 else "under a cent"
-
-
 def _per_trace(store: Store, judge: Ratings, selection: Selection) -> pd.DataFrame:
     if judge.members:
         parts = [_per_trace(store, load_ratings(store, name), selection) for name in judge.members]
         if judge.rater.kind == CASCADE:
-            sure = judge.grades["trace_id"][~judge.grades["escalated"]]
-            parts[1].loc[among(selection.traces.index, sure)] = 0.0
+            # A call that was not made, or has no price, is not free: it costs what the known ones do.
+            escalated = judge.grades.set_index("trace_id")["escalated"].reindex(selection.traces.index)
+            parts[1] = parts[1].fillna(parts[1].mean()).mul(escalated.to_numpy(float), axis=0)
         return sum(parts[1:], parts[0])
     calls = tallies.call_costs(store, judge.rater.name, judge.temperature).astype(float)
     rows = positions(selection.traces.index, calls.index)

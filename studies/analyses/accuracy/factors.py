@@ -79,13 +79,14 @@ def factors(
         frames.append(found["figures"])
         notes += [*selection.notes(used), *told, graded.note(used)]
     judged, given = selection.ratings[: len(levels)], selection.ratings[len(levels) :]
+    options = {"reference": references, "success": success, "sample": sample, "where": where}
     return Factors(
         title=f"What the spread among {count(len(levels), 'judge')} is owed to",
         notes=list(dict.fromkeys([*notes, *flattered(judged, given), *_grid_notes(grid, levels)])),
         figures=pd.concat(frames, ignore_index=True).infer_objects(),
         by=selection.by,
         levels=levels.rename_axis("rater").reset_index(),
-        _step=Step("Choose among them.", "rank_judges", list(levels.index), reference=references)
+        _step=Step("Choose among them.", "rank_judges", list(levels.index), binary=True, **options)
         if references
         else Step("To see which of these choices makes a judge more often right, give a reference."),
     )

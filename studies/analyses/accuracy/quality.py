@@ -47,8 +47,9 @@ def quality_rows(checked: Checked, design: Design) -> Iterator[Row]:
     if checked.verdicts.of_success:
         yield from _error_rates(checked, design)
         yield Row("judged_rate", rate_in(answered, judge == 1))
-        yield Row("reference_rate", rate_in(answered, truth == 1))
-        yield Row("bias", _bias(answered, judge, truth, checked.stratified_by_judge))
+        yield Row("reference_rate", rate_in(design, checked.truth == 1))
+        bias = _bias(answered, judge, truth, checked.stratified_by_judge)
+        yield Row("bias", _with_failures(bias, checked, design))
     else:
         yield from (Row(name, Estimate.undefined(NO_SUCCESS, n=0, method="rate")) for name in _OF_SUCCESS)
     yield Row("error_rate", rate_in(answered, checked.wrong))
@@ -98,3 +99,21 @@ def _bias(design: Design, judge: Codes, truth: Codes, stratified_by_judge: bool)
     return Estimate(
         value, value - down, value + up, design.n, f"{method}; {design.describe('MOVER interval')}"
     )
+
+
+def _with_failures(bias: Estimate, checked: Checked, design: Design) -> Estimate:
+    """The judge's rate leaves out the traces that it failed on, which may hold more successes or fewer."""
+    if checked.answered.all() or not bias.n:
+        return bias
+    truth = checked.truth == 1
+    shift = design.estimate(
+        lambda means: means[..., 0] / means[..., 1] - means[..., 2],
+        np.column_stack([truth & checked.answered, checked.answered, truth]).astype(float),
+        "the reference's rate where the judge answered, less its rate on all",
+    )
+    value, errors = (
+        bias.value + shift.value,
+        np.nan_to_num([shift.value - shift.low, shift.high - shift.value]),
+    )
+    down, up = np.hypot([bias.value - bias.low, bias.high - bias.value], errors).tolist()
+    return replace(bias, value=value, low=value - down, high=value + up, n=design.n)

@@ -15,10 +15,12 @@ from studies.analyses.accuracy.costs import cost_rows
 from studies.analyses.accuracy.group_order import reorderings
 from studies.analyses.accuracy.ranking_result import Ranking
 from studies.analyses.accuracy.verdicts import read_verdicts
+from studies.analyses.directions import opposed_scales
 from studies.analyses.estimation import Row, design_of, estimate_by_group, with_nan
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.caveats import warning
 from studies.columns import By, Where
+from studies.results.steps import Step
 from studies.selection.common_labels import (
     CommonLabels,
     LabelMapping,
@@ -26,7 +28,8 @@ from studies.selection.common_labels import (
     labels_unless_all_scores,
 )
 from studies.selection.rater_caveats import flattered
-from studies.selection.ratings import Success, load_ratings, rater_names
+from studies.selection.rater_ref import rater_names
+from studies.selection.ratings import Success, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.stats import Estimate
@@ -100,7 +103,8 @@ def rank_judges(
             if (verdicts := read_verdicts(everywhere.ratings, success, mapping, thresholds)).of_success:
                 extra += reorderings(everywhere, verdicts.first())
 
-    notes = [*selection.notes(used), *flattered(scored, given)]
+    opposed = [] if common else opposed_scales(selection.ratings)
+    notes = [*selection.notes(used), *flattered(scored, given), *opposed]
     if common:
         notes += common.notes_on(used.traces.index)
     if lost := contest.excluded_successes():
@@ -116,6 +120,7 @@ def rank_judges(
             notes.append(f"False positive and false negative rates keep {listing(kept)} as a negative.")
     can_validate = common is not None and mapping is None and thresholds is None
     options = {"reference": reference, "success": success, "sample": sample, "where": where}
+    as_successes = Step("Rank them on success or not.", "rank_judges", judges, binary=True, **options)
     return Ranking(
         title=f"Judges against {', '.join(selection.names[len(judges) :])}",
         notes=notes,
@@ -129,6 +134,7 @@ def rank_judges(
             extra=extra,
         ),
         order=tuple(selection.names[judge] for judge in contest.order),
+        _step=as_successes if opposed else None,
         _options=options if can_validate else None,
         _excluded_successes=lost,
     )

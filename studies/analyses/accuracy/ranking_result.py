@@ -14,7 +14,7 @@ from studies.analyses.accuracy import costs, group_order
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
-from studies.results.wording import Concern, decimal, named, with_interval
+from studies.results.wording import Concern, decimal, dollars, named, with_interval
 from studies.stats import Estimate
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Ranking(Result):
             yield "Even that cannot be told from chance."
         known = self._eligible_costs()
         if len(set(known.values())) > 1 and (cheapest := self.recommended):
-            cost = costs.dollars(known[cheapest])
+            cost = dollars(known[cheapest])
             among = "these" if all(map(self._beats_chance, contenders)) else "those that beat chance"
             yield f"The cheapest of {among} is {named(cheapest)}, at {cost} for a thousand traces."
         for kind in self.rows("pairs_reversed")["ranking_of"]:
@@ -134,8 +134,8 @@ class Ranking(Result):
         return unsettled.concern_with_unsettled(self, self._quality(self.order[0]), rater=self.order[0])
 
     def _next_step(self) -> Step | None:
-        if self._options is None or self.recommended is None:
-            return None
+        if self._step or self._options is None or self.recommended is None:
+            return self._step
         why = f"See what {named(self.recommended)} is fit for, and where it errs."
         return Step(why, "validate", self.recommended, **self._options)
 

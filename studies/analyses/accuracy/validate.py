@@ -76,7 +76,7 @@ def validate(
         selection = selection.of_different_raters().applicable()
         judged, *given = selection.ratings
         ids = selection.traces.index
-        others = (load_ratings(store, name).on(ids) for name in annotators_behind(store, given))
+        others = [load_ratings(store, name).on(ids) for name in annotators_behind(store, given)]
         behind = [each for each in others if each.name != judged.name]  # an annotator may be the one checked
         repeats = load_ratings(store, judged.name, repeats=True).on(ids)
         spending = list(costs.cost_rows(store, selection, judged))
@@ -87,11 +87,14 @@ def validate(
     codes = verdicts.first()
     truth, tied = consensus(codes[:, 1 : 1 + len(given)])
     both = np.column_stack([codes[:, 0], truth])
-    # A failure of the judge stays in, and a label that the mapping leaves out does not.
-    usable = (truth != MISSING_CODE) & judged.graded & ((codes[:, 0] != MISSING_CODE) | ~judged.ok.to_numpy())
+    # A failure of the judge stays in. A label that the mapping leaves out is no missing value, so its trace
+    # is excluded and its weight goes to nobody.
+    labelled = judged.graded & np.any([each.ok for each in given], axis=0) & ~tied
+    excluded = labelled & ((truth == MISSING_CODE) | (judged.ok.to_numpy() & (codes[:, 0] == MISSING_CODE)))
 
     def keep(part: Selection) -> Selection:
-        return part.observed(usable[selection.rows_of(part)])
+        part = part.observed(labelled[selection.rows_of(part)])
+        return part.subset(~excluded[selection.rows_of(part)]) if excluded.any() else part
 
     def prepare(part: Selection) -> Checked:
         said, true = both[selection.rows_of(part)].T
@@ -105,12 +108,10 @@ def validate(
     unsettled = np.column_stack(
         [unsettled[:, 0], (tied | unsettled[:, 1:].any(axis=1)) & (truth == MISSING_CODE)]
     )
-    annotators = pd.DataFrame(codes, columns=[each.name for each in verdicts.ratings])[
-        [each.name for each in behind or given]
-    ]
-    ceiling, alt_notes = against_annotators(selection, codes[:, 0], annotators, verdicts, epsilon)
+    is_annotator = judged.rater.kind == "annotator" or len(behind) < len(others)
+    ceiling, alt_notes = against_annotators(selection, verdicts, behind or given, epsilon, is_annotator)
     extra = [
-        *kappa_bounds(selection, both, unsettled, verdicts.labels, usable),
+        *kappa_bounds(selection, both, unsettled, verdicts.labels, labelled),
         *ceiling,
         *self_consistency(selection, verdicts),
         *(row._replace(keys={}) for row in spending),
@@ -124,6 +125,7 @@ def validate(
             *selection.notes(used),
             *flattered([judged], given),
             *verdicts.notes,
+            *verdicts.set_aside(int(excluded.sum())),
             *["The reference is the annotators' majority; a tie is unsettled."] * (len(given) > 1),
             *alt_notes,
             USES,

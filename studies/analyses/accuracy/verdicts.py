@@ -10,11 +10,13 @@ import pandas as pd
 from graders.errors import InputError
 from graders.grade import Status
 from graders.scale import Labels, labels_of, spelled, success_in_words, with_success
+from studies.caveats import warning
 from studies.selection.common_labels import CommonLabels, LabelMapping, ThresholdsLike, common_labels
 from studies.selection.ratings import Ratings, Success
 from studies.selection.successes import counting, success_notes, successes
 from studies.stats.inputs import MISSING_CODE, Codes
 from studies.stats.pairs import SUCCESS_OR_NOT
+from studies.text import count
 
 _UNMAPPED = "left out by the mapping"
 
@@ -36,6 +38,11 @@ class Verdicts:
         """The first repeats: a row for each trace and a column for each rater."""
         pairs = zip(self.grade_codes, self.ratings, strict=True)
         return np.column_stack([np.append(codes, MISSING_CODE)[each.first_rows] for codes, each in pairs])
+
+    def set_aside(self, traces: int) -> list[str]:
+        """The caveat on traces with a label that has no code. On other labels, `notes` has it already."""
+        told = f"{count(traces, 'trace')} set aside as {_UNMAPPED}."
+        return [warning(told)] if traces and self.of_success else []
 
     def as_common_labels(self) -> CommonLabels:
         names = np.array([*self.labels, _UNMAPPED])  # MISSING_CODE picks the last

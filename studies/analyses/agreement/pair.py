@@ -12,6 +12,7 @@ from graders.errors import InputError, listing
 from graders.scale import Labels, Scale, Scores
 from studies.analyses.agreement.pair_result import ON_LABEL, Agreement
 from studies.analyses.checking import check_against_people
+from studies.analyses.directions import opposed_scales
 from studies.analyses.estimation import Row, estimate_by_group, with_nan
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.columns import By, Where, positions
@@ -90,6 +91,8 @@ def agreement(
             )
     elif mapping:
         raise InputError("mapping= joins labels, but a rater gives only scores. Give thresholds= as well.")
+    else:
+        notes += opposed_scales(selection.ratings)
 
     steps = (check_against_people(store, each.rater, each.name, len(used)) for each in selection.ratings)
     verdicts = _Verdicts.of(selection, common)

@@ -13,6 +13,7 @@ import pandas as pd
 from graders.errors import InputError, listing
 from graders.scale import Scores
 from studies.analyses.agreement.pair_result import ESTIMATES, ON_LABEL, Agreement
+from studies.analyses.directions import opposed_scales
 from studies.analyses.estimation import Row, estimate_by_group, with_nan
 from studies.caveats import warning
 from studies.columns import By, Where
@@ -27,7 +28,7 @@ from studies.selection.common_labels import (
     labels_unless_all_scores,
 )
 from studies.selection.rater_caveats import flattered
-from studies.selection.ratings import rater_names
+from studies.selection.rater_ref import rater_names
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.stats import Estimate
@@ -174,6 +175,7 @@ def panel(
     common = labels_unless_all_scores(selection.ratings, mapping, thresholds)
     used = _twice_graded(selection)
     notes = [*selection.notes(used), *flattered(selection.ratings, selection.ratings)]
+    notes += [] if common else opposed_scales(selection.ratings)
     if common:
         notes += common.notes_on(used.traces.index)
     elif len({(r.scale.low, r.scale.high) for r in selection.ratings if isinstance(r.scale, Scores)}) > 1:
