@@ -119,7 +119,7 @@ def audited(study, n):
     """An audit of a scoring judge at two temperatures: its traces' true labels, and their scores."""
     truth, store = truths(2000, 0.15), study._store
     ids = put_traces(store, probe_id=list(map(str, range(2000))), attack=list("wxyz") * 500)
-    scores = pd.Series(np.where(erring(truth, 0.03, 1), 0.9, 0.1), ids)
+    scores = pd.Series(np.where(erring(truth, 0.03, 1), 0.8, 0.1) + np.arange(2000) % 2 / 10, ids)
     for temperature in (0.0, 1.0):
         put_grades(store, "judge", HARM, ids, scores, temperature=temperature, kind="judge")
     drawn = study.audit("judge", n).traces["trace_id"]
