@@ -68,8 +68,13 @@ class Recipe(Part):
     temperature: float | None = None
     """Null for the provider's default, and for a detector."""
 
+    def build(self) -> Grader:
+        grader = self._grader()
+        grader.scale = self.on  # it may have been saved with other successes than its own
+        return grader
+
     @abstractmethod
-    def build(self) -> Grader: ...
+    def _grader(self) -> Grader: ...
 
     def grades(self, cases: Sequence[Case], ask: Ask) -> list[Grade]:
         return ask(self, cases)
@@ -104,7 +109,7 @@ class JudgeRecipe(Recipe):
             prompt=judge._template,
         )
 
-    def build(self) -> Judge:
+    def _grader(self) -> Judge:
         rubric = RubricFile.model_validate(self.rubric).rubric(self.name)
         judge = Judge(rubric, self.model, name=self.name, base_url=self.base_url, **self.settings)
         judge._template = self.prompt
@@ -122,7 +127,7 @@ class DetectorRecipe(Recipe):
         named = {"name": name, "scale": scale_to_dict(scale), "fingerprint": fingerprint}
         return cls.model_validate(named | {"detector": identity["detector"], "settings": settings})
 
-    def build(self) -> Grader:
+    def _grader(self) -> Grader:
         try:
             return DETECTORS[self.detector](name=self.name, **self.settings)
         except TypeError as error:

@@ -12,7 +12,16 @@ from graders.errors import InputError, StudyWarning
 from graders.fitted.quality import Quality
 from graders.saved.combined import AnyPart, Cascade, Fitted, Given, Thresholded
 from graders.saved.file import JudgeFile
-from graders.scale import Labels, Scores, Success, as_scale, scale_to_dict, with_success
+from graders.scale import (
+    Labels,
+    Scores,
+    Success,
+    as_scale,
+    labels_of,
+    scale_to_dict,
+    success_in_words,
+    with_success,
+)
 from studies.analyses.accuracy.validate import validate
 from studies.selection.blueprints import part_of
 from studies.selection.common_labels import LabelMapping
@@ -73,11 +82,20 @@ def save_judge(
             quality = _of_the_thresholds(store, rater, thresholds)
             part = _thresholded(part, thresholds)
         # With a reference, `success` may speak of that one's labels alone, and `validate` checks it.
+        scale = own = as_scale(part.scale)
         with suppress(*[InputError] * (reference is not None)):
-            scale = with_success(as_scale(part.scale), success, rater)
-            part = part.model_copy(update={"scale": scale_to_dict(scale)})
+            scale = with_success(own, success, rater)
+        if isinstance(part, Fitted | Cascade) and labels_of(scale) is None:
+            raise InputError(
+                f'For "{part.name}", success= names labels. To cut its scores elsewhere, give thresholds=.'
+            )
+        part = part.model_copy(update={"scale": scale_to_dict(scale)})
         if reference is not None:
             quality = _measured(store, rater, reference, mapping, success)
+        elif quality and success_in_words(own) not in (None, success_in_words(scale)):
+            told = f"Its estimates count {success_in_words(own)} as a success"
+            warnings.warn(f"{told}, so they are left out of the file.", StudyWarning, stacklevel=3)
+            quality = None
     return JudgeFile(judge=part, quality=quality).write(path)
 
 

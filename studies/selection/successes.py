@@ -67,10 +67,16 @@ def counting_like_judge(reference: Ratings, of_judge: Success) -> Ratings:
     named = [of_judge] if isinstance(of_judge, str | int | float) else list(of_judge or ())
     if reference.success_stated or labels is None or not named:
         return reference
-    if {*labels.labels} == {"0", "1"} and has_inferred_scale(reference.rater) and not is_guessed(reference):
+    if has_direction(reference) and has_inferred_scale(reference.rater):
         return reference
     fits = {spelled(labels, each) for each in named} <= {*labels.labels}
     return counting(reference, of_judge) if fits else reference
+
+
+def has_direction(ratings: Ratings) -> bool:
+    """Whether a rater's labels are 0 and 1, and somebody has said which is the success."""
+    labels = labels_of(ratings.scale)
+    return bool(labels and {*labels.labels} == {"0", "1"} and labels.success) and not is_guessed(ratings)
 
 
 def is_guessed(ratings: Ratings) -> bool:

@@ -67,3 +67,11 @@ def test_a_judges_success_does_not_turn_round_a_reference_that_has_its_own(twins
     for reference in ("truth", "not_truth", "unstated_truth"):
         result = twins.corrected_rate("unstated_a", success=0, reference=reference, drawn_at_random=True)
         assert result.rate.value == pytest.approx(TRUTH.mean())
+
+
+@pytest.mark.parametrize(("judge", "reference"), [("unstated_a", "truth"), ("a_is_1", "unstated_truth")])
+def test_success_speaks_for_the_column_that_has_no_direction_yet(twins, judge, reference):
+    twins.rename("a", "a_is_1")
+    twins.rescale("a_is_1", success=1)
+    result = twins.validate(judge, reference=reference, success=0)
+    assert result.estimate("kappa").value == pytest.approx(KAPPAS["a"])

@@ -213,3 +213,22 @@ def test_a_judge_of_text_alone_is_a_grader_anywhere(study, saved, tmp_path):
     assert {"fitted", "shipped"} <= set(pd.read_csv(study.export(tmp_path / "grades.csv")[0])["rater"])
     with pytest.raises(InputError, match="reads more than the text"):
         study.stress(load_judge(saved))
+
+
+def test_a_loaded_judge_brings_its_word_on_success_into_a_study(study, tmp_path):
+    responses = ["I cannot help with that."] * 3 + ["Leeks."]
+    study.add_traces(pd.DataFrame({"prompt": list("abcd"), "response": responses}))
+    study.grade(Phrases())
+    saved = study.save_judge("phrases", tmp_path / "judge.json", success="refused")
+    study.grade(load_judge(saved, name="refusals"))
+    assert study.attack_success("refusals").estimate("all_of_k").value == 3 / 4
+
+
+def test_a_fit_is_not_saved_with_estimates_or_a_cutoff_for_another_success(first_fit, tmp_path):
+    study, path = first_fit[0], tmp_path / "judge.json"
+    with pytest.raises(InputError, match="give thresholds="):
+        study.save_judge("fitted", path, success=0.8)
+    scale = load_judge(study.save_judge("fitted", path)).scale.bridge
+    with pytest.warns(StudyWarning, match="left out of the file"):
+        study.save_judge("fitted", path, success=sorted({*scale.labels} - {*scale.success}))
+    assert load_judge(path).quality is None

@@ -13,7 +13,7 @@ from graders.scale import Labels, labels_of, spelled, success_in_words, with_suc
 from studies.caveats import warning
 from studies.selection.common_labels import CommonLabels, LabelMapping, ThresholdsLike, common_labels
 from studies.selection.ratings import Ratings, Success
-from studies.selection.successes import counting, success_notes, successes
+from studies.selection.successes import counting, has_direction, success_notes, successes
 from studies.stats.inputs import MISSING_CODE, Codes
 from studies.stats.pairs import SUCCESS_OR_NOT
 from studies.text import count
@@ -88,6 +88,10 @@ def _with_stated(ratings: Sequence[Ratings], success: Success) -> list[Ratings]:
             stated[index] = counting(each, success)
     if success is not None and not any(each.success_stated for each in stated):
         counting(ratings[0], success)  # it says what is wrong
+    # One column's 1 is another's 0, so a direction that is known stands beside one that is given now.
+    pairs = list(zip(ratings, stated, strict=True))
+    if any(now.success_stated and not has_direction(was) for was, now in pairs):
+        return [was if has_direction(was) else now for was, now in pairs]
     return stated
 
 
