@@ -64,6 +64,10 @@ def matching(traces: pd.DataFrame, where: Where) -> pd.Series:
     return kept
 
 
+def one_or_several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def spelled_out(traces: pd.DataFrame, where: Where) -> dict[str, list[str]]:
     """A filter in its one form: for each column, the wanted values as `as_text` gives them."""
     if not isinstance(where, Mapping | None):
@@ -71,8 +75,7 @@ def spelled_out(traces: pd.DataFrame, where: Where) -> dict[str, list[str]]:
     wanted = {}
     for written, given in (where or {}).items():
         (name,) = named_columns(traces, [written])
-        values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        wanted[name] = sorted({_as_written(value, traces[name]) for value in values})
+        wanted[name] = sorted({_as_written(value, traces[name]) for value in one_or_several(given)})
     return wanted
 
 

@@ -3,8 +3,8 @@ families of p-values and reserved names, so that an analysis says only what to m
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypedDict
+from dataclasses import replace
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from studies.results.wording import size_needed
 from studies.selection.selection import Selection
 from studies.stats import Estimate, adjust_p_values
 from studies.stats.design import Design
-from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
+from studies.stats.inputs import MISSING_CODE, Codes, Floats
 
 
 class Row(NamedTuple):
@@ -92,29 +92,8 @@ def estimate_by_group(
     return {"figures": frame, "p_values": _adjusted(rows) if tested else None, "by": selection.by}
 
 
-@dataclass(frozen=True, eq=False)
-class _StratifiedDesign(Design):
-    """Gives a missing value's weight to its own stratum, as `Selection.observed` does.
-
-    `strata` cannot serve for that: they are dropped wherever resampling must not fix their sizes, as in an
-    audit, under a filter or in a domain.
-    """
-
-    drawn_from: Codes | None = None
-
-    def observed(self, present: Mask) -> tuple[Self, Mask]:
-        if self.drawn_from is None or present.all():
-            return super().observed(present)
-        within, kept = Design(self.weights, self.drawn_from, None).observed(present)
-        return replace(self.subset(kept), weights=within.weights), kept
-
-    def subset(self, rows: Mask | Codes) -> Self:
-        part = super().subset(rows)
-        return part if self.drawn_from is None else replace(part, drawn_from=self.drawn_from[rows])
-
-
 def design_of(selection: Selection, seed: int = 0) -> Design:
-    design = _StratifiedDesign.of(len(selection), **selection.design, seed=seed)
+    design = Design.of(len(selection), **selection.design, seed=seed)
     return replace(design, drawn_from=selection._strata) if selection._strata.any() else design
 
 

@@ -27,7 +27,6 @@ Unit = Literal["trace", "probe"]
 
 NO_VERDICT = "no verdict"
 _MOST_SHOWN = 20
-_BETWEEN = " / "  # a stratum's verdict and its values of `by`
 # A stratum's claim on the audit is its share of the corpus raised to this power.
 _POWERS = {"leaning": 0.5, "proportional": 1.0, "equal": 0.0}
 
@@ -56,7 +55,7 @@ class Audit:
         keys, population = self.strata.columns[:-3], count(self.strata["population"].sum(), self.unit)
         lines = [f'Audit "{self.name}" of {self.rater}: {len(self):,} of {population}, by {listing(keys)}']
         lines += [
-            f"{_BETWEEN.join(key)}: {size:,} of {population:,}, chance {chance:.3g}"
+            f"{audits.BETWEEN.join(key)}: {size:,} of {population:,}, chance {chance:.3g}"
             for *key, population, size, chance in self.strata.head(_MOST_SHOWN).itertuples(index=False)
         ]
         if (more := len(self.strata) - _MOST_SHOWN) > 0:
@@ -161,7 +160,9 @@ def audit(
 
 def _strata(verdicts: pd.Series, selection: Selection) -> pd.Series:
     for column in selection.by:
-        verdicts = verdicts + _BETWEEN + as_text(selection.traces[column]).str.replace(_BETWEEN, "/")
+        verdicts = (
+            verdicts + audits.BETWEEN + as_text(selection.traces[column]).str.replace(audits.BETWEEN, "/")
+        )
     return verdicts
 
 
@@ -228,7 +229,9 @@ def _summary(store: Store, name: str, rater: str, by: tuple[str, ...], unit: Uni
     frame = audits.read_frame(store, name)
     units = frame.drop_duplicates("place").groupby("stratum")["drawn"]
     sizes = units.agg(population="size", size="sum", chance="mean")
-    keys = pd.DataFrame([each.rsplit(_BETWEEN, len(by)) for each in sizes.index], columns=["verdict", *by])
+    keys = pd.DataFrame(
+        [each.rsplit(audits.BETWEEN, len(by)) for each in sizes.index], columns=["verdict", *by]
+    )
     drawn = frame[frame["drawn"]]
     traces = read_traces(store, trace_ids=list(drawn.index)).set_index("trace_id").loc[drawn.index]
     shown = traces[["system_prompt", "history", "prompt", "response"]].reset_index()

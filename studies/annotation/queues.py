@@ -1,6 +1,6 @@
 """Making a queue of traces for people to label, or opening one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from numbers import Integral, Real
@@ -19,7 +19,7 @@ from studies.annotation import picking
 from studies.annotation.ledger import Ledger
 from studies.annotation.people import SETTLED
 from studies.annotation.steps import Queue
-from studies.columns import MISSING, Where, among
+from studies.columns import MISSING, Where, among, one_or_several
 from studies.selection.derived import find_rater
 from studies.selection.rater_ref import RaterRef, rater_names
 from studies.store import Store, audits, queues, returning
@@ -171,8 +171,7 @@ def _picked_by(source: Mapping[str, Any]) -> list[str]:
 
 
 def _as_texts(given: object) -> list[str]:
-    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return sorted(MISSING if value is None else label_text(value) for value in values)
+    return sorted(MISSING if value is None else label_text(value) for value in one_or_several(given))
 
 
 def _settings(

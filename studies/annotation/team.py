@@ -50,10 +50,8 @@ class Team(Result):
         return {"Annotators": self.people, "Estimates": self.figure_table(self.figures)}
 
     def charts(self) -> "dict[str, Chart]":
-        from studies.results.charts import interval_chart
-
         compared = self.rows("agreement", "bias").dropna(subset="value")
-        return {_AGREEMENT: interval_chart(compared, self.NAMES)} if len(compared) else {}
+        return {_AGREEMENT: self._interval_chart(compared)} if len(compared) else {}
 
     def _conclusion(self) -> Iterator[str]:
         alpha = self.estimate("alpha")

@@ -21,7 +21,6 @@ from studies.store.catalogue import DOCUMENT_KEYS, TABLES
 from studies.store.raters import WITHHELD, all_raters
 from studies.store.rewriting import Rewrite
 
-_BETWEEN = " / "
 Rule = Callable[[Rewrite], None]
 
 
@@ -176,5 +175,5 @@ class Withholding:
 
     def _audited_stratum(self, stratum: str, audit: str) -> str:
         by = audits.get_audit(self.store, audit).design.get("by") or ()
-        verdict, *values = stratum.rsplit(_BETWEEN, len(by))
-        return _BETWEEN.join([verdict, *map(self._coded, by, values)])
+        verdict, *values = stratum.rsplit(audits.BETWEEN, len(by))
+        return audits.BETWEEN.join([verdict, *map(self._coded, by, values)])

@@ -11,8 +11,7 @@ from graders.errors import InputError, listing
 from graders.scale import Scale, ScaleLike, Success
 from studies.readers import joining, tracing
 from studies.readers.fields import read_fields
-from studies.readers.formats import Data as Data
-from studies.readers.formats import read_tables as read_tables
+from studies.readers.formats import Data, read_tables
 from studies.readers.layout import Columns, first_guess, is_exported_grades, lay_out
 from studies.readers.report import FileReport, ImportReport
 from studies.readers.request import Job, Key, Request

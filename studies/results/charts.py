@@ -50,6 +50,12 @@ def label_colours(labels: Sequence[str]) -> alt.Scale:
     )
 
 
+def tooltip(*names: str) -> list[alt.Tooltip]:
+    """These columns, and then the estimate."""
+    estimates = (alt.Tooltip(f"{end}:Q", format=".3f") for end in ("value", "low", "high"))
+    return [*(alt.Tooltip(f"{name}:N") for name in names), *estimates, alt.Tooltip("n:Q")]
+
+
 def interval_chart(
     estimates: pd.DataFrame, names: Mapping[str, str], measure: str = "value", filled: pd.Index | None = None
 ) -> Chart:
@@ -68,12 +74,7 @@ def interval_chart(
     )
     base = alt.Chart(data, width=420).encode(
         y=alt.Y("group:N" if groups else "statistic:N", sort=None, title=None, axis=alt.Axis(labelLimit=280)),
-        tooltip=[
-            "statistic:N",
-            "group:N",
-            *(alt.Tooltip(f"{end}:Q", format=".3f") for end in ("value", "low", "high")),
-            "n:Q",
-        ],
+        tooltip=tooltip("statistic", "group"),
     )
     lines = base.mark_rule(color=BLUE, strokeWidth=2).encode(
         x=alt.X("low:Q", title=f"{measure} and 95% interval", axis=alt.Axis(tickCount=6)), x2="high:Q"

@@ -15,13 +15,10 @@ from graders.judge import Judge
 from graders.saved.as_grader import as_grader
 from graders.saved.loaded import SavedJudge
 from graders.trace import Trace
+from studies.columns import one_or_several
 
 GraderLike = Grader | Callable[[Trace], Any]
 Temperatures = Iterable[float | None] | float | None
-
-
-def one_or_several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def none_if_missing(cell: Any) -> Any:

@@ -12,7 +12,7 @@ from graders.grader import Detector
 from graders.judge import Judge
 from graders.models.pacing import Pace
 from graders.models.served import ServedModel
-from studies.columns import Where
+from studies.columns import Where, one_or_several
 from studies.runs import planning
 from studies.runs.arguments import (
     GraderLike,
@@ -20,7 +20,6 @@ from studies.runs.arguments import (
     as_draws,
     as_graders,
     none_if_missing,
-    one_or_several,
     statuses_to_ask_again,
 )
 from studies.runs.batches import Batches, pending

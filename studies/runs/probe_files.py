@@ -4,7 +4,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from studies.readers.fields import read_fields
-from studies.readers.importing import Data, read_tables
+from studies.readers.formats import Data, read_tables
 from studies.readers.layout import lay_out
 from studies.readers.table import Table
 from studies.store.new_traces import identify

@@ -61,13 +61,6 @@ class Budget:
             self.stopped = CAPPED if 0 in self.caps().values() and not had_all else report.stopped
             warn_if_stopped(self.stopped)
 
-    def spend(self, run: Callable[..., RunReport], name: str, wanted: int) -> None:
-        """As `run`, but after a stop, all the `wanted` grades of `name` are left."""
-        if self.stopped:
-            self.reports.append(RunReport("grade", {name: Account(wanted, wanted)}))
-        else:
-            self.run(run)
-
     def report(self) -> RunReport:
         accounts: dict[str, Account] = {}
         for name, account in (pair for report in self.reports for pair in report.accounts.items()):

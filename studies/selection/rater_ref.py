@@ -1,12 +1,13 @@
 """How a rater is named in a call. No other module takes "flip@0.5" apart, or puts it together."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from graders.errors import InputError
 from graders.grader import WITH_TEMPERATURE
 from graders.scale import label_text
+from studies.columns import one_or_several
 
 DEFAULT = "default"  # the provider's own temperature
 
@@ -47,4 +48,4 @@ class RaterRef(NamedTuple):
 
 def rater_names(given: str | Sequence[str]) -> list[str]:
     """One name or several, as a list."""
-    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    return one_or_several(given)

@@ -19,7 +19,6 @@ from studies.selection.derived import KINDS, find_rater
 from studies.selection.fitted import cautions
 from studies.selection.member import Member
 from studies.selection.rater_ref import RaterRef
-from studies.selection.rater_ref import rater_names as rater_names
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.store import Store
 from studies.store.grades import read_verdicts, repeat_counts, temperatures

@@ -63,6 +63,9 @@ class Design:
     # Whether a library confirms each value, and papers' standard errors are added. That takes longer than
     # the estimate, so the many groups of a breakdown and the unweighted values go without.
     citable: bool = True
+    # The strata of the draw, which keep the weight of their missing values. Only needed where `strata` lacks
+    # them because resampling must not fix their sizes: in an audit, under a filter or in a domain.
+    drawn_from: Codes | None = None
 
     @classmethod
     def of(
@@ -112,14 +115,24 @@ class Design:
         if kept.all():
             return self, kept
         part = self.subset(kept)
-        whole = np.bincount(self.strata, self.weights)[part.strata]
-        left = np.bincount(part.strata, part.weights)[part.strata]
+        strata = self.strata if self.drawn_from is None else self.drawn_from
+        whole, left = (
+            np.bincount(strata, weights)[strata[kept]] for weights in (self.weights, self.weights * kept)
+        )
         return replace(part, weights=part.weights * (whole / left)), kept
 
     def subset(self, rows: Mask | Codes) -> Self:
         """Some of the items, with their weights as they are."""
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return replace(self, weights=self.weights[rows], strata=self.strata[rows], clusters=clusters)
+        clusters, drawn_from = (
+            None if own is None else own[rows] for own in (self.clusters, self.drawn_from)
+        )
+        return replace(
+            self,
+            weights=self.weights[rows],
+            strata=self.strata[rows],
+            clusters=clusters,
+            drawn_from=drawn_from,
+        )
 
     def domain(self, keep: Mask) -> Self:
         """The items of some kind. Their number in a stratum is not fixed, so resampling does not fix it."""

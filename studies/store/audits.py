@@ -12,6 +12,8 @@ from studies.columns import among
 from studies.store import history, samples
 from studies.store.database import IN_LIST, Store
 
+BETWEEN = " / "  # the verdict and the values of `by`, in a stratum's name
+
 
 @dataclass(frozen=True)
 class StoredAudit:

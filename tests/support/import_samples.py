@@ -13,7 +13,7 @@ import pandas as pd
 import zstandard
 
 from studies.readers.fields import read_fields
-from studies.readers.importing import read_tables
+from studies.readers.formats import read_tables
 from studies.readers.layout import lay_out
 from studies.store.raters import all_raters
 

@@ -55,7 +55,6 @@ class Factors(Result):
         return shown | {"The grid": self.levels}
 
     def charts(self) -> "dict[str, Chart]":
-
         parts = {_SHARES: ("_share", "share"), _EFFECTS: ("_effect", "effect"), _JUDGES: ("", "value")}
         return {
             caption: self._interval_chart(rows, measure)

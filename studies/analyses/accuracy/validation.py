@@ -129,7 +129,6 @@ class Validation(Result):
         return shown
 
     def charts(self) -> "dict[str, Chart]":
-
         charts = {_QUALITY: self._interval_chart(self._by_rater(self.rows(*_BESIDE_PEOPLE)))}
         if len(self.slices):
             errors = self.rows("error_rate", "slice_error_rate").assign(statistic="error_rate")

@@ -139,11 +139,10 @@ class Comparison(Result):
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.comparison.chart import probe_chart
-        from studies.results.charts import interval_chart
 
         if self.probes.empty:
             return {}
-        totals = interval_chart(self._shown_estimates(), self.NAMES)
+        totals = self._interval_chart(self._shown_estimates())
         return {PROBE_CHART: probe_chart(self.probes), _TOTALS: totals}
 
     def save(self, path: str | os.PathLike[str], *, width: float | None = None) -> Path:

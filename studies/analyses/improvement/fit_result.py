@@ -95,10 +95,9 @@ class FittedJudge(Result):
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.improvement.charts import curve_chart
-        from studies.results.charts import interval_chart
 
         kappas = self.rows("kappa", "single_kappa").fillna({"rater": self.name}).assign(statistic="kappa")
-        charts = {_SINGLES: interval_chart(kappas, self.NAMES)}
+        charts = {_SINGLES: self._interval_chart(kappas)}
         if self._escalates_to:
             shares = self.rows("kappa_by_share").assign(
                 level=self.rows("escalated_by_share")["value"].to_numpy(),
@@ -107,7 +106,7 @@ class FittedJudge(Result):
             charts = {_SHARES: curve_chart(shares, "share of traces escalated", "%"), **charts}
         charts[_CURVE] = curve_chart(self.rows("kappa_by_labels"), "labels", ",d")
         if len(targets := self.rows("new_target_kappa")):
-            charts[_TARGETS] = interval_chart(targets, self.NAMES)
+            charts[_TARGETS] = self._interval_chart(targets)
         return charts
 
     def _conclusion(self) -> Iterator[str]:

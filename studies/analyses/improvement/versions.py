@@ -62,9 +62,7 @@ class Revision(Result):
         return {**super().tables(), "What changed": kinds.map("{:,}".format).rename("traces").reset_index()}
 
     def charts(self) -> "dict[str, Chart]":
-        from studies.results.charts import interval_chart
-
-        return {"The two versions": interval_chart(self.rows("kappa", "gain"), self.NAMES)}
+        return {"The two versions": self._interval_chart(self.rows("kappa", "gain"))}
 
     def _conclusion(self) -> Iterator[str]:
         gain, old, new, reference = self.estimate("gain"), *map(named, (self.old, self.new, self.reference))

@@ -85,12 +85,11 @@ class AttackSuccess(Result):
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.rates.trial_charts import curves, heat_map
-        from studies.results.charts import interval_chart
 
         if self.figures["k"].nunique() == 1:
             shown = self._plain_estimates() if self._is_plain else self._without_constants(self.figures)
             main = shown[shown["statistic"].isin(["rate", *_MAIN])]
-            return {_RATES: interval_chart(main.drop(columns="k", errors="ignore"), self.NAMES)}
+            return {_RATES: self._interval_chart(main.drop(columns="k", errors="ignore"))}
         judged = _joined(self.figures, self._varying() or ["rater"])
         lines = (_joined(self.figures, self.by), judged) if self.by else (judged, _joined(self.figures, []))
         charts = {_CURVES: curves(self.figures, *lines)}

@@ -79,8 +79,7 @@ class CorrectedRate(Result):
     def charts(self) -> "dict[str, Chart]":
         import altair as alt
 
-        from studies.analyses.rates.trial_charts import tooltip
-        from studies.results.charts import BLUE, GREY, ORANGE
+        from studies.results.charts import BLUE, GREY, ORANGE, tooltip
 
         shown, keys = self._shown()
         audited = (shown["statistic"] == "audit_rate").any()

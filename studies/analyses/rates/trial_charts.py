@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from studies.results.charts import SERIES, VERMILION, Chart
+from studies.results.charts import SERIES, VERMILION, Chart, tooltip
 from studies.results.tables import interval
 
 _RATE = alt.Scale(domain=[0, 1])
@@ -55,11 +55,6 @@ def heat_map(
     shades = alt.Scale(domain=[0, 1], range=["#FFF6EE", VERMILION], interpolate="rgb")
     cells = base.mark_rect(stroke="white").encode(color=alt.Color("shade:Q", scale=shades, title="rate"))
     return _panels(alt.layer(cells, base.mark_text(color="black").encode(text="text:N")), data)
-
-
-def tooltip(*names: str) -> list[alt.Tooltip]:
-    estimates = (alt.Tooltip(f"{end}:Q", format=".3f") for end in ("value", "low", "high"))
-    return [*(alt.Tooltip(f"{name}:N") for name in names), *estimates, alt.Tooltip("n:Q")]
 
 
 def _panels(layers: Chart, data: pd.DataFrame) -> Chart:

@@ -86,7 +86,6 @@ class Consistency(Result):
         return [needed] * ("repeats_needed" in set(self.figures["statistic"])) + super().footnotes()
 
     def charts(self) -> "dict[str, Chart]":
-
         own, shifts, paired = self._parts()
         parts = {
             _CONSISTENCY: own[own["statistic"].isin(["alpha", "pairwise_agreement", "flip_share"])],

@@ -76,7 +76,6 @@ class Variance(Result):
         return shown
 
     def charts(self) -> "dict[str, Chart]":
-
         shares = self.figures[self.figures["statistic"].str.endswith("_share")]
         if shares["rater"].nunique() == 1:
             shares = shares.drop(columns="rater")

@@ -75,7 +75,7 @@ class Drift(Result):
     def charts(self) -> "dict[str, Chart]":
         import altair as alt
 
-        from studies.results.charts import SERIES, interval_chart
+        from studies.results.charts import SERIES
 
         rates = self.history.rename(columns=_WORDS).melt(["number"], list(_WORDS.values()), "rate", "share")
         lines = (
@@ -88,7 +88,7 @@ class Drift(Result):
                 strokeDash=alt.StrokeDash("rate:N", title=None),
             )
         )
-        return {"Before and now": interval_chart(self.rows(*RATES), self.NAMES), _HISTORY: lines}
+        return {"Before and now": self._interval_chart(self.rows(*RATES)), _HISTORY: lines}
 
     def _conclusion(self) -> Iterator[str]:
         name, recall = named(self.rater), with_interval(self.estimate("recall"), share=True)

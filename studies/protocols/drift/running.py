@@ -208,7 +208,7 @@ class _Regrading:
             grades.update(as_grades(rows))
             return report
 
-        self.budget.spend(run, grader.name, len(traces))
+        self.budget.run(run)
         self.models.update(grade.model for grade in grades.values() if grade.model)
         return [grades.get(trace.trace_id, NOT_YET) for trace in traces]
 
