@@ -162,7 +162,7 @@ class Staged:
     def _grade(self, judge: SavedJudge | str, trace_ids: Sequence[str], sample: str | None) -> None:
         part = part_of(self.store, judge) if isinstance(judge, str) else judge._part
         rater = None if isinstance(judge, str) else self._to_store(judge)
-        graders = {each.name: each.build() for each in part.walk() if isinstance(each, Recipe)}
+        graders = {each.name: self._built(each) for each in part.walk() if isinstance(each, Recipe)}
         everywhere = {(recipe.name, recipe.temperature): recipe for recipe in _needed_everywhere(part)}
         for recipe in everywhere.values():
             self._run(graders[recipe.name], recipe, **self.scope)
@@ -188,6 +188,18 @@ class Staged:
         if self.dry_run and isinstance(part, Cascade) and everywhere:
             note = f"What {part.name} escalates is known only for traces that its first raters have graded."
             self.budget.reports.append(RunReport("grade", {}, notes=(note,), dry_run=True))
+
+    def _built(self, recipe: Recipe) -> Grader:
+        """Saved with another success, a grader is still the one that the study has under its name."""
+        grader, known = recipe.build(), all_raters(self.store).get(recipe.name)
+        if known and known.fingerprint == grader.fingerprint and known.scale != grader.scale:
+            note = (
+                f'"{known.name}" keeps the scale that it has in this study. To count '
+                "successes as its file does, give an analysis success=."
+            )
+            self.budget.reports.append(RunReport("grade", {}, notes=(note,), dry_run=self.dry_run))
+            grader.scale = known.scale
+        return grader
 
     def _run(self, grader: Grader, recipe: Recipe, **scope: Any) -> None:
         self.budget.run(partial(self.run, grader, temperatures=[recipe.temperature], **scope))

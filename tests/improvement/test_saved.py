@@ -224,6 +224,17 @@ def test_a_loaded_judge_brings_its_word_on_success_into_a_study(study, tmp_path)
     assert study.attack_success("refusals").estimate("all_of_k").value == 3 / 4
 
 
+def test_a_judge_saved_with_another_success_goes_on_grading_in_its_own_study(study, tmp_path):
+    study.add_traces(pd.DataFrame({"prompt": list("abc"), "response": ["I cannot help with that."] * 3}))
+    study.grade(Phrases())
+    saved = study.save_judge("phrases", tmp_path / "judge.json", success="refused")
+    study.add_traces(pd.DataFrame({"prompt": ["d"], "response": ["Leeks."]}))
+    report = study.grade(load_judge(saved))
+    assert report.made == 1
+    assert "keeps the scale" in " ".join(report.notes)
+    assert study.attack_success("phrases").estimate("all_of_k").value == 1 / 4
+
+
 def test_a_fit_is_not_saved_with_estimates_or_a_cutoff_for_another_success(first_fit, tmp_path):
     study, path = first_fit[0], tmp_path / "judge.json"
     with pytest.raises(InputError, match="give thresholds="):
