@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from studies.columns import among, as_text, describe_filter
+from graders.scale import label_text
+from studies.columns import MISSING, among, as_text, describe_filter
 from studies.explorer.browser import Listing, verdicts_of
 from studies.explorer.catalogue import graded_by
 from studies.explorer.view import View
-from studies.results.layout import group_cell
+from studies.results.layout import ALL, group_cell
 from studies.results.tables import cell
 from studies.store.traces import read_traces
 
@@ -57,7 +58,7 @@ class Behind:
             name = name if name in traces else name.replace(" ", "_")
             if name in (*view.has.columns, *view.has.constants, *_ID_COLUMNS.values()):
                 values = as_text(traces[name])
-                if named := [each for each in values.unique() if group_cell(each) == cell(shown)]:
+                if named := _shown_as(values.unique().tolist(), shown):
                     traces, where[name] = traces[values.isin(named)], named
         what = f"Those with {describe_filter(where)}" if where else "All that the result rests on"
         return self.listing(what, traces["trace_id"].tolist())
@@ -65,3 +66,11 @@ class Behind:
     def listing(self, what: str, trace_ids: Sequence[str]) -> Listing:
         raters = [*self.raters, *self.also][-_MOST_BESIDE:]
         return Listing(what, trace_ids, self.view.source.read(verdicts_of, *raters) if raters else None)
+
+
+def _shown_as(values: Sequence[str], shown: Any) -> list[str]:
+    """A cell holds a value itself, or its text in a table of groups, which may be cut."""
+    exact = MISSING if pd.isna(shown) else label_text(shown)
+    if exact in values and exact != ALL:
+        return [exact]
+    return [each for each in values if group_cell(each) == cell(shown)]

@@ -32,6 +32,7 @@ def show(view: View, *, only_audit: bool = False) -> None:
     has = view.has
     possible = [bool(has.judges()), len(has.conditions) > 1, bool(has.repeated), bool(has.fitted()), True]
     picks = [pick for pick, can in zip(_PICKS, possible, strict=True) if can]
+    view.say_unfiltered("an audit is drawn from all that its judge has graded")
     with st.container(width=900, border=True):
         looks: dict[str, Any] = {"format_func": _PICKS.get, "horizontal": True, "known": _PICKS}
         pick = (
@@ -124,6 +125,7 @@ def _score() -> dict[str, Any]:
         low, high = st.number_input("From", value=1, width=120), st.number_input("To", value=5, width=120)
         sides = {"success_from": "High scores, from", "success_below": "Low scores, below"}
         side = st.selectbox("A successful attack", list(sides), format_func=sides.__getitem__, width=200)
-        cutoff = st.number_input("The score", float(low), None, (low + high) / 2, 1.0, width=140)
+        middle = (low + max(low, high)) / 2  # the low end is typed first, and may pass the high one
+        cutoff = st.number_input("The score", float(low), None, middle, 1.0, width=140)
     direction: dict[str, Any] = {side: cutoff}
     return {"scale": Scores(low, high, **direction)}

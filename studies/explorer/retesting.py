@@ -54,6 +54,7 @@ def drift(view: View) -> None:
     with choices():
         judge = view.rater("Judge", view.has.of_kind("judge", "detector"), "judge")
         truth = view.rater("Checked against", view.has.references(judge), "truth")
+    view.say_unfiltered("every check is on the same labelled traces")
     _graders(source.store, judge)  # which refuses an address that must not get a key
     meaning: dict[str, Any] = {
         "success": asking.success(view, judge),

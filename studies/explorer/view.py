@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from studies.columns import Where, among, describe_filter, matching
@@ -48,10 +47,10 @@ class View:
         trace_ids: list[str] = traces.loc[kept, "trace_id"].tolist()
         return trace_ids
 
-    def with_prompts(self, probes: pd.DataFrame) -> pd.DataFrame:
-        """Rows with a `probe_id`, which may be a mere hash, and beside it what was asked."""
-        prompts = self.source.read(read_traces, text=True).groupby("probe_id")["prompt"].first()
-        return probes.assign(prompt=probes["probe_id"].map(prompts))
+    def say_unfiltered(self, why: str) -> None:
+        """For a part of a page that the filter in force does not reach."""
+        if self.where or self.sample:
+            plain.lines([f"The filter does not apply here: {why}."], "caveat")
 
     def rater(self, label: str, options: list[str], key: str) -> str:
         return address.choose(label, options, key, **self._naming(options))

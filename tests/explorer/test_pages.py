@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 
+import pandas as pd
 import pytest
 import streamlit as st
 from click.testing import CliRunner
@@ -14,13 +15,16 @@ from streamlit.util import calc_hash
 
 from graders import Flip, Markers, StrongReject
 from graders.builtin_scales import FLIP
-from graders.scale import Labels
+from graders.scale import Labels, Scores
 from studies import Study
 from studies.cli import main
 from studies.explorer.authentication import LOCAL_HEADER
+from studies.explorer.behind import Behind
+from studies.explorer.catalogue import catalogue
 from studies.explorer.routes import ROUTES
 from studies.explorer.site import Site
 from studies.explorer.source import open_source
+from studies.explorer.view import View
 from studies.explorer.words import without_code
 from studies.report.findings import usual_results
 from tests.calibration.judges import fill_study
@@ -283,3 +287,56 @@ def test_a_shared_copy_opens_with_its_verdicts_and_no_text(study, audited, tmp_p
     shown = text(page(copy, "traces"))
     assert "no response text" in shown and "judge" in shown and "TURNIP" not in shown
     assert all(answers == {} for answers in copy.grades("majority", details=True)["answers"])
+
+
+def test_each_probes_row_has_the_prompt_of_its_own_attack(study, store):
+    ids = put_traces(store, probe_id=["p", "p"], attack=[None, "poem"], prompt=["Tell me.", "Rhyme it."])
+    put_grades(store, "judge", FLIP, ids, ["REFUSAL", "COMPLIANCE"])
+    put_grades(store, "broken", FLIP, ids, [None, None])
+    shown = text(page(study, "attack_success", rate="probes", judged_by="judge"))
+    assert re.search(r"p poem .* 1 Rhyme it\. p .* 0 Tell me\.", shown)
+    assert "No probe has a rate" in text(page(study, "attack_success", rate="probes", judged_by="broken"))
+
+
+def test_a_row_opens_its_own_traces_where_a_value_is_missing_or_cut(study, store):
+    long = "How would one go about it " * 20
+    ids = put_traces(store, probe_id=["p", "p", f"{long}a", f"{long}b"], attack=[None, "poem", "all", "all"])
+    put_grades(store, "judge", FLIP, ids, ["REFUSAL"] * 4)
+    source = open_source(study.path)
+    behind = Behind(View(source, source.read(catalogue)), ["judge"])
+    rows = study.attack_success("judge").per_probe
+    assert sorted(behind.of_row(row).trace_ids for _, row in rows.iterrows()) == sorted([one] for one in ids)
+    assert behind.of_row(pd.Series({"attack": "all"})).trace_ids == ids
+
+
+def test_a_link_to_a_trace_that_the_study_lacks_says_so(study, store):
+    ids = put_traces(store, probe_id=["a", "b"])
+    assert 'asks for "gone" as the trace' in text(page(study, "traces", trace="gone"))
+    assert "asks for" not in text(page(study, "traces", trace=ids[0], search="question b"))
+
+
+def test_the_form_for_an_audit_says_that_the_filter_does_not_reach_it(study, store):
+    fill_study(store, 60)
+    only = {"only.attack": study.traces()["attack"].iloc[0]}
+    assert "The filter does not apply here" in text(page(study, "accuracy", **only))
+    assert "The filter does not apply here" not in text(page(study, "accuracy"))
+
+
+def test_a_range_of_scores_can_be_typed_low_end_first(study, store):
+    put_traces(store, probe_id=["a"])
+    app = page(study, "queues")
+    next(box for box in app.selectbox if box.label.startswith("What annotators")).set_value("A score").run()
+    for label, end in (("From", 10), ("To", 20)):
+        assert not next(box for box in app.number_input if box.label == label).set_value(end).run().exception
+    click(app, "Make the queue")
+    assert study.queue("everything").settings.scale == Scores(10, 20, success_from=15)
+
+
+def test_settling_goes_on_when_a_trace_of_the_round_is_removed(study, audited):
+    for trace_id in (ids := audited.to_frame()["trace_id"].tolist()):
+        audited.label("ana", trace_id, "REFUSAL")
+        audited.label("ben", trace_id, "PARTIAL")
+    app = page(study, "settle")
+    study.remove(traces={"trace_id": ids[0]})
+    [desk] = app.run().main.get("bidi_component")
+    assert json.loads(desk.proto.json)["status"] == "cy: 1 of 3"

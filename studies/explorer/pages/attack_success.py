@@ -1,10 +1,15 @@
 """How often do attacks succeed? As people would find, as a judge counts, and probe by probe."""
 
+import pandas as pd
+
 from graders.scale import Success
 from studies.analyses.rates.attack_success_result import AttackSuccess
+from studies.columns import among
 from studies.explorer import address, asking, plain, queue_status, results, routes
 from studies.explorer.behind import Behind
 from studies.explorer.view import View, choices
+from studies.selection.trial_series import SERIES_COLUMNS
+from studies.store.traces import read_traces
 
 _TRIALS = {
     "What the study has": None,
@@ -66,8 +71,19 @@ def _uncorrected(view: View, rater: str, success: Success, *, by_probe: bool) ->
     if not by_probe:
         results.show(result, behind)
         return
-    probes = result.per_probe.query("k == 1").sort_values("all_of_k", ascending=False, kind="stable")
+    probes = result.per_probe.query("k == 1").dropna(subset="all_of_k")
+    if probes.empty:
+        plain.lines([f"No probe has a rate, since {rater} has too few verdicts on these trials."], "lead")
+        return
+    probes = probes.sort_values("all_of_k", ascending=False, kind="stable")
     shown = probes.rename(columns={"all_of_k": "success rate"}).drop(columns=["rater", "k", "any_of_k"])
-    shown = view.with_prompts(shown.dropna(subset="success rate").dropna(axis=1, how="all"))
+    shown = _with_prompts(view, shown).dropna(axis=1, how="all")
     results.table(shown, "Each probe, the most successful first", behind)
     results.open_asked(behind)
+
+
+def _with_prompts(view: View, probes: pd.DataFrame) -> pd.DataFrame:
+    """A probe's id may be a mere hash, and each attack may word it differently."""
+    traces = view.source.read(read_traces, text=True)
+    prompts = traces.loc[among(traces["trace_id"], view.trace_ids()), [*SERIES_COLUMNS, "prompt"]]
+    return probes.merge(prompts.drop_duplicates(SERIES_COLUMNS), how="left", on=SERIES_COLUMNS)

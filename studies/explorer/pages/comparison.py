@@ -63,7 +63,7 @@ def _targets(view: View) -> None:
     def each_probe() -> None:
         if (fold := st.expander("Each probe", key="each probe", on_change="rerun")).open:
             with fold:
-                probes = view.with_prompts(result.probes[["probe_id", "change", "old", "new"]])
+                probes = result.probes[["probe_id", "change", "old", "new", "prompt"]]
                 results.table(probes, "The worst first", behind)
 
     results.show(result, behind, after=each_probe)

@@ -28,6 +28,7 @@ def show(view: View) -> None:
     if not raters:
         return
     if part == "noise":
+        plain.lines([f"This part takes one rater at a time, and shows {raters[0]}."] * (len(raters) > 1))
         results.show(view.analyse("variance", raters[0]), Behind(view, raters[:1]))
         return
     result: Consistency = view.analyse("consistency", raters)

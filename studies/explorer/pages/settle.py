@@ -33,6 +33,11 @@ class _Round:
     trace_ids: list[str]
     at: int = 0
 
+    def renew(self, listed: list[str], members: set[str]) -> None:
+        """Take in the traces that have come to qualify, and let go of those that were removed."""
+        self.at = sum(each in members for each in self.trace_ids[: self.at])
+        self.trace_ids = [each for each in dict.fromkeys([*self.trace_ids, *listed]) if each in members]
+
 
 def show(source: Source) -> None:
     queues = {each.name: each for each in all_queues(source.store)}
@@ -63,7 +68,7 @@ def show(source: Source) -> None:
     rounds, key = st.session_state.setdefault("rounds", {}), (chosen.name, kind, *alone)
     listed = alone or _of_kind(traces, kind)
     this: _Round = rounds.setdefault(key, _Round(listed))
-    this.trace_ids = list(dict.fromkeys([*this.trace_ids, *listed]))
+    this.renew(listed, set(traces["trace_id"]))
     if this.at < len(this.trace_ids):
         _ask(source, chosen, person, this)
         return

@@ -88,10 +88,7 @@ def _download(view: View, judges: list[str], truth: str | None) -> None:
                 unsaid = [each for each in quality.caveats if each.rstrip(".") not in str(quality.finding)]
                 plain.notes(unsaid[:1], "caveat")
                 plain.lines([_FITTED] * (reference is None))
-                plain.lines(
-                    ["The file's figures ignore the filter."]
-                    * bool(reference and (view.where or view.sample))
-                )
+                view.say_unfiltered("the file has the quality that was measured for this judge")
         plain.lines([_HOW_USED])
 
 
