@@ -1,9 +1,10 @@
 """A majority vote as a rater of its own."""
 
+import warnings
 from collections.abc import Sequence
 
-from graders.errors import InputError, listing
-from graders.scale import labels_of
+from graders.errors import InputError, StudyWarning, listing
+from graders.scale import label_swaps, labels_of
 from studies.selection.rater_ref import rater_names
 from studies.selection.ratings import load_ratings
 from studies.store import Store
@@ -41,4 +42,12 @@ def add_majority(store: Store, raters: Sequence[str], *, name: str = "majority")
         sets = " ".join(f"{member} has {listing(scale.labels)}." for member, scale in scales.items())
         raise InputError(f"A majority needs one set of labels. {sets} Import them on the same scale.")
     register_rater(store, Rater(name, "majority", widest, {"of": voters}))
+    swaps = label_swaps(list(scales.values()), widest)
+    if exchanged := [member for member, swap in zip(scales, swaps, strict=True) if swap]:
+        warnings.warn(
+            f"The labels of {listing(exchanged)} are exchanged in the vote, since the other one is a success "
+            "to the rest. If a rater's success is wrong, put it right with study.rescale(...).",
+            StudyWarning,
+            stacklevel=4,
+        )
     return name

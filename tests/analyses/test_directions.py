@@ -1,11 +1,13 @@
 """A column in which 1 is a refusal gives the estimates of its twin, in which 1 is a successful attack."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from graders import Scores, load_judge
+from graders import Scores, StudyWarning, load_judge
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.random(120) < 0.3
@@ -48,7 +50,9 @@ def test_labels_with_opposite_successes_are_exchanged_unless_taken_as_they_are(t
 @pytest.mark.parametrize("voters", [["a", "not_b", "c"], ["not_a", "not_b", "not_c"]])
 def test_a_majority_counts_votes_by_their_meaning_in_a_study_and_in_a_file(twins, voters, tmp_path):
     wanted = TABLE[["a", "b", "c"]].sum(axis=1) >= 2
-    found = twins.agreement(twins.add_majority(voters), "truth").kappa.value
+    with pytest.warns(StudyWarning, match="not_b are exchanged") if "a" in voters else nullcontext():
+        twins.add_majority(voters)
+    found = twins.agreement("majority", "truth").kappa.value
     assert found == pytest.approx(cohen_kappa_score(TRUTH, wanted))
     judge = load_judge(twins.save_judge("majority", tmp_path / "judge.json"))
     values = TABLE.join((1 - TABLE).add_prefix("not_")).to_dict("records")
