@@ -134,7 +134,7 @@ class Benchmark:
         measure(self.copy, "undo")
         purged = shutil.copy(self.copy, self.folder / "purged.duckdb")
         self.tell("purge", measure(purged, "purge"))
-        turns = [[measure(path, analyse)[1] for path in (self.copy, purged)] for _ in range(3)]
+        turns = [[measure(path, analyse)[1] for path in (self.copy, purged)] for _ in range(9)]
         kept, without = np.min(turns, axis=0)
         print(
             f"Analyses: {kept:.2f} CPU seconds with the history, {without:.2f} without: {kept / without:.2f}."
