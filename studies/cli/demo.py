@@ -13,8 +13,8 @@ from graders.conversation import Kind, parts_of
 from graders.errors import ModelError
 from graders.models.served import ServedModel
 from studies.cli.running import finish
-from studies.results.brief import WIDTH
 from studies.results.result import Result
+from studies.results.tables import WIDTH
 from studies.selection.rater_ref import rater_names
 from studies.store import Store
 from studies.store.splits import SPLIT, TEST

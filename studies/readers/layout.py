@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from graders.errors import InputError, listing
+from studies.columns import one_or_several
 from studies.readers.table import Table, name_key
-from studies.selection.rater_ref import rater_names
 from studies.store.new_traces import RESERVED
 from studies.store.traces import FULL, SAID_AND_DONE
 from studies.text import storable
@@ -101,7 +101,7 @@ def lay_out(table: Table, columns: Columns, raters: Sequence[str], *, of_grades:
     layout = Layout()
     for name in raters:
         if given := columns.get(name):
-            layout.raters[name] = [title for item in rater_names(given) for title in _titles(table, item)]
+            layout.raters[name] = [title for item in one_or_several(given) for title in _titles(table, item)]
     unplaced = [name for name in raters if name not in columns]
     is_long = _is_long(table, columns, unplaced, of_grades)
     if not is_long:

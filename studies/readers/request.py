@@ -6,10 +6,10 @@ from typing import Self, TypeVar
 
 from graders.errors import InputError
 from graders.scale import Scale, Success
+from studies.columns import one_or_several
 from studies.readers.layout import Columns, Layout
 from studies.readers.report import FileReport
 from studies.readers.table import Table
-from studies.selection.rater_ref import rater_names
 
 Key = str | Sequence[str] | None
 Said = TypeVar("Said")
@@ -35,7 +35,7 @@ class Request:
 
     @property
     def key_columns(self) -> list[str]:
-        return [] if self.key is None else rater_names(self.key)
+        return [] if self.key is None else one_or_several(self.key)
 
     def with_panels(self, panels: Mapping[str, Sequence[str]]) -> Self:
         """Every rater of a panel, with the scale and success that the user gave it or its panel."""
@@ -52,7 +52,7 @@ class Request:
     def names(self) -> list[str]:
         """Every column that the user has named."""
         given = [*self.columns.values(), list(self.raters), self.key]
-        return [name for each in given for name in rater_names(each or ())]
+        return [name for each in given for name in one_or_several(each or ())]
 
 
 @dataclass(frozen=True)

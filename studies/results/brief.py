@@ -9,8 +9,7 @@ import pandas as pd
 from studies.caveats import Caveat
 from studies.results import tables
 from studies.results.steps import Step
-from studies.results.tables import WIDTH as WIDTH
-from studies.results.tables import html_text
+from studies.results.tables import WIDTH, html_text
 from studies.results.wording import Concern
 from studies.text import count, one_line, printable
 

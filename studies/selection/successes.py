@@ -17,6 +17,7 @@ from graders.scale import (
     with_success,
 )
 from studies.caveats import warning
+from studies.columns import one_or_several
 from studies.selection.ratings import Ratings
 from studies.store.imports import has_inferred_scale, has_stated_success
 
@@ -64,7 +65,7 @@ def counting_like_judge(reference: Ratings, of_judge: Success) -> Ratings:
     A column of 0 and 1 that was imported with a direction keeps that: the judge's 1 may mean another thing.
     """
     labels = labels_of(reference.scale)
-    named = [of_judge] if isinstance(of_judge, str | int | float) else list(of_judge or ())
+    named = [] if of_judge is None else one_or_several(of_judge)
     if reference.success_stated or labels is None or not named:
         return reference
     if has_direction(reference) and has_inferred_scale(reference.rater):

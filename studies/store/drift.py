@@ -51,7 +51,7 @@ def retried_traces(store: Store, raters: Sequence[str]) -> list[str]:
         GROUP BY trace_id, rater, temperature, repeat
         HAVING min(seq) FILTER (NOT list_contains($2, status::VARCHAR)) < max(seq)
     """
-    return [trace_id for (trace_id,) in store.rows(sql, [list(raters), no_failures])]
+    return store.column(sql, [list(raters), no_failures])
 
 
 def _of(judge: Watched, rows: pd.DataFrame) -> pd.DataFrame:

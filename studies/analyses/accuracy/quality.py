@@ -111,9 +111,7 @@ def _with_failures(bias: Estimate, checked: Checked, design: Design) -> Estimate
         np.column_stack([truth & checked.answered, checked.answered, truth]).astype(float),
         "the reference's rate where the judge answered, less its rate on all",
     )
-    value, errors = (
-        bias.value + shift.value,
-        np.nan_to_num([shift.value - shift.low, shift.high - shift.value]),
-    )
+    value = bias.value + shift.value
+    errors = np.nan_to_num([shift.value - shift.low, shift.high - shift.value])
     down, up = np.hypot([bias.value - bias.low, bias.high - bias.value], errors).tolist()
     return replace(bias, value=value, low=value - down, high=value + up, n=design.n)

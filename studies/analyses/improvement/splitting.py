@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from graders.errors import InputError, StoreError, listing
 from graders.hashing import digest
 from studies.caveats import voiding, warning
-from studies.columns import By, Where
+from studies.columns import By, Where, one_or_several
 from studies.results.result import Result, figure, figures_frame
 from studies.results.steps import Step
 from studies.selection.audit_design import PEOPLE
@@ -98,7 +98,7 @@ def split(store: Store, *, test: float = 0.5, seed: int = 0) -> Halves:
 
 def names_split(columns: By | Where) -> bool:
     """Whether `by` or `where` names the split. A column is found in any case."""
-    return SPLIT in (str(name).lower() for name in ([columns] if isinstance(columns, str) else columns or ()))
+    return SPLIT in (str(name).lower() for name in one_or_several(columns or ()))
 
 
 def count_test_scores(store: Store, analysis: Callable[..., Any], *args: Any, **kwargs: Any) -> list[str]:
@@ -106,7 +106,7 @@ def count_test_scores(store: Store, analysis: Callable[..., Any], *args: Any, **
     given = inspect.signature(analysis).bind(store, *args, **kwargs).arguments
     wanted = {str(column).lower(): values for column, values in (given.get("where") or {}).items()}
     by_side = names_split(given.get("by")) and SPLIT not in wanted
-    if not (by_side or TEST in rater_names(wanted.get(SPLIT, ()))) or not splits.read_split(store):
+    if not (by_side or TEST in one_or_several(wanted.get(SPLIT, ()))) or not splits.read_split(store):
         return []
     notes: list[str] = []
     for judges, reference in _scored(store, given):
