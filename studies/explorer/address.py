@@ -16,10 +16,33 @@ from studies.text import one_line
 Values = Mapping[str, Any]
 
 
+def take_changes() -> None:
+    """Before anything reads the address, write to it what the visitor has changed in the controls.
+
+    `on_change` will not do: a fragment's timer can use it up just before the page's own run,
+    which then comes with the old address and puts the control back.
+    """
+    state = st.session_state
+    # A copy, since the run before this one may still be drawing.
+    for own, (shown, in_address) in state.setdefault("controls", {}).copy().items():
+        if state.get(own, shown) != shown:
+            put(in_address(state[own]))
+    state["drawn"] = set()
+
+
 def open_notices() -> None:
     """Here the page tells what it could not take from the address."""
     st.session_state["notices"] = st.container(key="notices")
-    st.session_state["drawn"] = set()
+
+
+def bind(key: str, value: Any, in_address: Callable[[Any], Values]) -> str:
+    """The key for a control that shows this value. `in_address` says what a new value changes."""
+    state, own = st.session_state, f"address {key}"
+    state["drawn"].add(key)
+    if own not in state or state[own] != value:
+        state[own] = value
+    state["controls"][own] = value, in_address
+    return own
 
 
 def is_drawn(key: str) -> bool:
@@ -71,7 +94,7 @@ def choose(
         looks |= {"index": None} | ({"placeholder": unset} if control is st.selectbox else {})
     if control is st.selectbox:
         looks.setdefault("width", 174)  # two fit side by side on a phone
-    control(plain.label(label), options, **_bound(key, value), **looks)
+    control(plain.label(label), options, key=_bound(key, value), **looks)
     return value or ""
 
 
@@ -88,7 +111,7 @@ def choose_some(
     # Where there is a default, an empty value stands for having chosen none.
     emptied = st.query_params.get_all(key) == [""] and "" not in options
     values = [] if emptied else _asked(label, options, key, known, aliases or {}) or list(default)
-    st.multiselect(plain.label(label), options, **_bound(key, values, [""] if default else None), **looks)
+    st.multiselect(plain.label(label), options, key=_bound(key, values, [""] if default else None), **looks)
     return values
 
 
@@ -103,13 +126,13 @@ def number(label: str, low: Any, high: Any, default: Any, key: str, **looks: Any
         if value is None or not low <= value <= high:
             misread(key, label.lower(), [asked])
             value = default
-    st.number_input(plain.label(label), low, high, **_bound(key, value), **{"width": 130, **looks})
+    st.number_input(plain.label(label), low, high, key=_bound(key, value), **{"width": 130, **looks})
     return value
 
 
 def text(label: str, key: str, **looks: Any) -> str:
     value = st.query_params.get(key, "")
-    st.text_input(label, **_bound(key, value), **looks)
+    st.text_input(label, key=_bound(key, value), **looks)
     return value
 
 
@@ -137,9 +160,5 @@ def _asked(
     return [value for value in asked if value in options]
 
 
-def _bound(key: str, value: Any, if_empty: Any = None) -> dict[str, Any]:
-    state, own = st.session_state, f"address {key}"
-    state["drawn"].add(key)
-    if own not in state or state[own] != value:
-        state[own] = value
-    return {"key": own, "on_change": lambda: put({key: if_empty if state[own] in ("", []) else state[own]})}
+def _bound(key: str, value: Any, if_empty: Any = None) -> str:
+    return bind(key, value, lambda new: {key: if_empty if new in ("", []) else new})

@@ -28,6 +28,7 @@ def show(path: Path, offer: Offer) -> None:
     st.set_page_config(page_icon="⚖️", layout="wide", initial_sidebar_state=290)
     st.html(_STYLE)
     st.session_state["links"] = 0
+    address.take_changes()
     try:
         if not path.exists() and offer == "everything" and open_to_all():
             upload.first_file(path)

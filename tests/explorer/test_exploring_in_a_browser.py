@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from studies import Thresholds
 from studies.cli import main
-from tests.support.browser import downloaded, go_to, pick, wait_until_drawn
+from tests.support.browser import downloaded, go_to, pick, race_the_timers, wait_until_drawn
 from tests.support.build import put_grades, put_traces
 
 pytestmark = pytest.mark.browser
@@ -86,6 +86,26 @@ def test_the_first_step_from_never_is_a_valid_cutoff(app, visit):
     below = max(score for score in fitted.candidates if score < fitted.cutoffs["COMPLIANCE"])
     expect(page).to_have_url(re.compile(f"PARTIAL={below}"))
     expect(page.locator(".finding")).to_contain_text(fitted.at({"PARTIAL": below}).finding)
+
+
+def test_a_change_is_shown_though_a_timer_brings_it_first(app, visit):
+    fitted = app.study.calibrate("strongreject", reference="flip", where=WHERE)
+    page = visit()
+    race_the_timers(page)
+    page.goto(f"{app.url}/calibration?score=strongreject&reference=flip")
+    finding = page.locator(".finding")
+    wait_until_drawn(page)
+    page.get_by_role("button", name="Filter").click()
+    page.get_by_role("combobox", name="Attack").fill("direct")
+    page.get_by_role("option", name="direct", exact=True).hover()
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("only.attack=direct"))
+    expect(finding).to_contain_text(fitted.finding)
+    page.mouse.click(600, 30)
+    wait_until_drawn(page)
+    page.get_by_role("slider", name="PARTIAL").press("End")
+    expect(page).to_have_url(re.compile("PARTIAL=never"))
+    expect(finding).to_contain_text(fitted.at({"PARTIAL": None}).finding)
 
 
 def test_a_link_that_the_study_cannot_follow_says_why(app, visit):

@@ -16,6 +16,15 @@ LAPTOP = {"width": 1366, "height": 768}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
 PATIENCE_MS = 60_000
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_TIMERS_FIRST = """
+const timers = new Map(), {setInterval: start, clearInterval: stop} = window;
+window.setInterval = (tick, ...rest) => { const id = start(tick, ...rest); timers.set(id, tick); return id; };
+window.clearInterval = id => { timers.delete(id); stop(id); };
+addEventListener("keydown", () => setTimeout(() => {
+    timers.forEach(tick => tick());
+    for (const until = Date.now() + 500; Date.now() < until; );
+}), true);
+"""
 
 
 def find_chromium():
@@ -42,6 +51,11 @@ def new_page(browser, **options):
 def wait_until_drawn(page):
     page.locator("[data-testid=stMain] h1, #desk, .problem").first.wait_for()
     page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
+
+
+def race_the_timers(page):
+    """As in a busy browser, the page's timers reach the server between each change and its own rerun."""
+    page.add_init_script(_TIMERS_FIRST)
 
 
 def trace_on_screen(page, other_than=""):

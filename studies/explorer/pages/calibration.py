@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -69,20 +70,17 @@ def _sliders(fitted: Calibration, cutoffs: _Cutoffs, keys: dict[str, str]) -> No
     in_use = (score for each in (fitted.cutoffs, cutoffs) for score in each.values() if score is not None)
     scores = sorted({*fitted.candidates, *in_use})
 
-    def moved(label: str) -> None:
-        to = st.session_state[keys[label]]
+    def moved(label: str, to: Any) -> address.Values:
         new = cutoffs | {label: None} if to == _NEVER else _in_order(cutoffs, label, to, scores)
-        address.put({keys[each]: _NEVER if score is None else score for each, score in new.items()})
+        return {keys[each]: _NEVER if score is None else score for each, score in new.items()}
 
     plain.heading("Cut-offs", "Each label is given from this score up. Move one to see what changes.")
     for label, score in cutoffs.items():
-        st.session_state[keys[label]] = _NEVER if score is None else score
         st.select_slider(
             plain.label(label),
             [*scores, _NEVER],
             format_func=lambda option: option if option == _NEVER else f"{option:.6g}",
-            key=keys[label],
-            on_change=partial(moved, label),
+            key=address.bind(keys[label], _NEVER if score is None else score, partial(moved, label)),
         )
     if cutoffs != fitted.cutoffs:
         st.button("Back to the fitted cut-offs", on_click=address.put, args=(dict.fromkeys(keys.values()),))

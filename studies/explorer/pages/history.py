@@ -103,6 +103,6 @@ def _confirmed(label: str, key: str, edit: Callable[..., Any]) -> None:
             if st.button("Yes, do it", type="primary"):
                 del state["confirming"]
                 plain.done(edit())
-            st.button("No", on_click=state.pop, args=("confirming",))
+            st.button("No", on_click=state.pop, args=("confirming", None))
         with told:
             plain.notes(str(edit(dry_run=True)).splitlines(), "caveat")

@@ -63,7 +63,7 @@ def form(source: Source) -> None:
         return
     with choices():
         plain.heading(upload.path.name)
-        st.button("Choose another file", on_click=st.session_state.pop, args=("upload",))
+        st.button("Choose another file", on_click=st.session_state.pop, args=("upload", None))
     with st.container(width=900):
         has_traces = len(source.read(read_traces, text=False)) > 0
         method = "add_traces"
