@@ -69,6 +69,11 @@ def browse(source: Source, listing: Listing, key: str = "list", *, in_address: b
         if in_address:
             address.put({"trace": trace_ids[position]})
 
+    # Not by `on_change`, for the reason that `address.take_changes` gives.
+    page = at // _PAGE_ROWS + 1
+    if (turned_to := state.get(f"page {own} {page}", page)) != page:
+        page, at = turned_to, (turned_to - 1) * _PAGE_ROWS
+        choose(at)
     start = at - at % _PAGE_ROWS
     listed = trace_ids[start : start + _PAGE_ROWS]
     traces = source.read(read_traces, trace_ids=listed).set_index("trace_id", drop=False).loc[listed]
@@ -81,13 +86,7 @@ def browse(source: Source, listing: Listing, key: str = "list", *, in_address: b
         shown = table if len(table.columns) else traces[["trace_id"]]
         rows.clickable(shown, key, lambda row: choose(start + row), chosen=at - start, width=110)
     if (pages := math.ceil(len(trace_ids) / _PAGE_ROWS)) > 1:
-        pager = f"page {own} {start}"
-        st.pagination(
-            pages,
-            default=start // _PAGE_ROWS + 1,
-            key=pager,
-            on_change=lambda: choose((state[pager] - 1) * _PAGE_ROWS),
-        )
+        st.pagination(pages, default=page, key=f"page {own} {page}")
     _show_trace(source, traces.iloc[[at - start]], blind=trace_ids[at] in listing.blind)
     if listing.offer:
         listing.offer(trace_ids[at])

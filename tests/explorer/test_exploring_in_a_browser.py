@@ -106,6 +106,29 @@ def test_a_change_is_shown_though_a_timer_brings_it_first(app, visit):
     page.get_by_role("slider", name="PARTIAL").press("End")
     expect(page).to_have_url(re.compile("PARTIAL=never"))
     expect(finding).to_contain_text(fitted.at({"PARTIAL": None}).finding)
+    wait_until_drawn(page)
+    page.get_by_role("button", name="Back to the fitted cut-offs").press("Enter")
+    expect(page).not_to_have_url(re.compile("PARTIAL=never"))
+    expect(finding).to_contain_text(fitted.finding)
+
+
+def test_a_list_turns_its_page_though_a_timer_brings_the_turn_first(app, visit):
+    page = visit()
+    race_the_timers(page)
+    page.goto(f"{app.url}/traces")
+    wait_until_drawn(page)
+    first_row = page.locator(".rows tbody tr").first
+    at_first = first_row.text_content()
+    for _ in range(2):
+        page.get_by_role("button", name="Page 2", exact=True).press("Enter")
+        expect(first_row).not_to_have_text(at_first)
+        wait_until_drawn(page)
+        expect(page.get_by_test_id("stMain")).to_contain_text(page.url.partition("trace=")[2])
+        page.get_by_role("button", name="Page 1", exact=True).press("Enter")
+        expect(first_row).to_have_text(at_first)
+        wait_until_drawn(page)
+    page.go_back()
+    expect(first_row).not_to_have_text(at_first)
 
 
 def test_a_link_that_the_study_cannot_follow_says_why(app, visit):
