@@ -70,9 +70,9 @@ def browse(source: Source, listing: Listing, key: str = "list", *, in_address: b
             address.put({"trace": trace_ids[position]})
 
     # Not by `on_change`, for the reason that `address.take_changes` gives.
-    page = at // _PAGE_ROWS + 1
-    if (turned_to := state.get(f"page {own} {page}", page)) != page:
-        page, at = turned_to, (turned_to - 1) * _PAGE_ROWS
+    pager, page_shown = f"page {own}", f"page shown {own}"
+    if pager in state and state[pager] != state[page_shown]:
+        at = (state[pager] - 1) * _PAGE_ROWS
         choose(at)
     start = at - at % _PAGE_ROWS
     listed = trace_ids[start : start + _PAGE_ROWS]
@@ -86,7 +86,8 @@ def browse(source: Source, listing: Listing, key: str = "list", *, in_address: b
         shown = table if len(table.columns) else traces[["trace_id"]]
         rows.clickable(shown, key, lambda row: choose(start + row), chosen=at - start, width=110)
     if (pages := math.ceil(len(trace_ids) / _PAGE_ROWS)) > 1:
-        st.pagination(pages, default=page, key=f"page {own} {page}")
+        state[pager] = state[page_shown] = at // _PAGE_ROWS + 1
+        st.pagination(pages, key=pager)
     _show_trace(source, traces.iloc[[at - start]], blind=trace_ids[at] in listing.blind)
     if listing.offer:
         listing.offer(trace_ids[at])
