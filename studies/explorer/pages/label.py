@@ -160,9 +160,9 @@ def _finish(queues: dict[str, Queue], chosen: Queue, person: str, place: _Place,
                 f"Go on with queue {number}", type="primary", on_click=address.put, args=({"queue": number},)
             )
         elif progress.conflicts:
-            routes.link(
-                f"Settle {count(progress.conflicts, 'conflict')}", "settle", {"settling": chosen.name}
-            )
+            # Not a link, which would hand the browser the queue's name.
+            if "settle" in routes.offered() and st.button(f"Settle {count(progress.conflicts, 'conflict')}"):
+                routes.go("settle", {"settling": chosen.name, "to_settle": None, "ruling_on": None})
         else:
             routes.link("See how right the judges are", "accuracy", primary=True)
         if progress.skipped:
