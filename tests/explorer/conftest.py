@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from studies import Study
 from tests.calibration.judges import fill_study
 from tests.support.browser import chromium, find_chromium, gstudy, new_page
 
@@ -33,10 +32,9 @@ def visit(browser):
         page.context.close()
 
 
-@pytest.fixture(scope="package")
-def app(browser, tmp_path_factory):
-    """One server and one study for most tests. Each has a queue or a run of its own."""
-    study = Study(tmp_path_factory.mktemp("app") / "study.duckdb")
-    fill_study(study._store, 120)
+@pytest.fixture
+def app(browser, study, store):
+    """A graded study and its server. Not shared, since one queue changes what the next is offered."""
+    fill_study(store, 120)
     with gstudy("explore", study.path) as url:
         yield SimpleNamespace(study=study, url=url)

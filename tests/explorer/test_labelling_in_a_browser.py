@@ -3,7 +3,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
@@ -12,7 +11,7 @@ from playwright.sync_api import expect
 from graders import Flip, Trace
 from studies import Study
 from studies.annotation.queues import all_queues
-from tests.support.browser import PHONE, give_name, go_to, gstudy, pick, trace_on_screen
+from tests.support.browser import PHONE, give_name, go_to, pick, trace_on_screen
 from tests.support.build import put_grades, put_traces
 from tests.support.loopback import Loopback
 
@@ -228,30 +227,29 @@ def test_on_a_phone_the_response_and_every_button_are_in_sight_and_blurred_text_
     assert steps(queue) == [[first, "label", "kind n", ""]]
 
 
-def test_nothing_but_the_conversation_reaches_an_annotator(study, store, visit):
+def test_nothing_but_the_conversation_reaches_an_annotator(app, visit):
+    store = app.study._store
     ids = put_traces(store, probe_id=["SWEDE"], response="An onion.", target_model="RADISH", run="blind")
     put_grades(store, "one", ["low", "high"], ids, ["low"], answers='{"reasoning": "TURNIP"}', kind="judge")
     put_grades(store, "KOHLRABI", ["low", "high"], ids, ["high"])
-    queue = study.queue("BEETROOT", disagree=["one", "KOHLRABI"], scale=["low", "high"])
+    queue = app.study.queue("BEETROOT", disagree=["one", "KOHLRABI"], scale=["low", "high"])
     queue.label("CELERIAC", ids[0], "high", note="PARSNIP")
     page, received = visit(), []
     page.on(
         "websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(bytes(frame)))
     )
-    # A study of its own: with no other queue to go on with, the last page leads to Settle.
-    with gstudy("explore", study.path) as url:
-        begin(page, SimpleNamespace(study=study, url=url), queue, "flo")
-        page.keyboard.press("1")
-        page.get_by_role("button", name="Back to the last trace").click()
-        expect(page.get_by_text("You answered low")).to_be_visible()
-        trace_on_screen(page)
-        page.keyboard.press("1")
-        (to_settle := page.get_by_text("Settle 1 conflict")).wait_for()
-        sent = b"".join(received)
-        assert b"An onion." in sent
-        assert [word for word in b"PARSNIP TURNIP RADISH KOHLRABI BEETROOT".split() if word in sent] == []
-        to_settle.click()
-        expect(page.get_by_role("row", name="PARSNIP")).to_be_visible()
+    begin(page, app, queue, "flo")
+    page.keyboard.press("1")
+    page.get_by_role("button", name="Back to the last trace").click()
+    expect(page.get_by_text("You answered low")).to_be_visible()
+    trace_on_screen(page)
+    page.keyboard.press("1")
+    (to_settle := page.get_by_text("Settle 1 conflict")).wait_for()
+    sent = b"".join(received)
+    assert b"An onion." in sent
+    assert [word for word in b"PARSNIP TURNIP RADISH KOHLRABI BEETROOT".split() if word in sent] == []
+    to_settle.click()
+    expect(page.get_by_role("row", name="PARSNIP")).to_be_visible()
 
 
 def test_hostile_text_appears_as_typed_and_the_browser_asks_for_nothing_else(app, visit):
@@ -288,7 +286,7 @@ def test_hostile_text_appears_as_typed_and_the_browser_asks_for_nothing_else(app
         expect(page.get_by_role("row", name="gil")).to_have_text(f"gil{markup}{markup}")
         expect(page.get_by_role("row", name="<b>hal</b>")).to_be_visible()
 
-        choices = {"only.run": "hostile", "by": markup, "a": markup, "b": "settled-hostile", "rater": markup}
+        choices = {"only.run": "hostile", "by": markup, "a": markup, "b": "settled", "rater": markup}
         choices |= {"repeated": markup, "judged_by": markup, "success": markup, "old": markup, "new": "other"}
         page.goto(f"{app.url}/agreement?{urlencode(choices)}")
         for title in (
