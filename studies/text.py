@@ -34,6 +34,13 @@ def count(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
+def dollars(cost: float | None) -> str:
+    """Cents, and two digits where cents would hide a small cost."""
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.2g}" if cost >= 0.0001 else "< $0.0001"
+
+
 def undecoded(text: str) -> bool:
     """Whether it holds a stray byte, or half a surrogate pair."""
     try:

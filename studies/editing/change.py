@@ -11,7 +11,7 @@ from studies.store import Store, removing, runs
 from studies.store.audits import audit_names
 from studies.store.catalogue import Thing
 from studies.store.removing import Holdings
-from studies.text import count, one_line
+from studies.text import count, dollars, one_line
 
 _NAMED: tuple[Thing, ...] = ("rater", "sample", "queue")
 _PAST = {"Undo": "Undid", "Set": "Set"}
@@ -72,7 +72,7 @@ class Change:
             sign * self._growth.traces > 0 and count(self.traces, "trace"),
             len(graded)
             and f"{count(abs(graded['grades'].sum()), 'grade')} of {listing(graded['rater'], 6)}"
-            + (f", which cost ${cost:,.{2 if cost >= 0.01 else 4}f}" if cost else ""),
+            + (f", which cost {dollars(cost)}" if cost else ""),
             len(labelled)
             and f"{count(abs(labelled['labels'].sum()), 'label')} by {listing(labelled['rater'], 6)}",
             *(

@@ -12,8 +12,8 @@ from studies.explorer.jobs import Job
 from studies.explorer.source import Source
 from studies.explorer.view import choices
 from studies.explorer.visitor import identify
-from studies.runs.report import RunReport, dollars
-from studies.text import count
+from studies.runs.report import RunReport
+from studies.text import count, dollars
 
 _SECONDS_BETWEEN_LOOKS = 1
 _ROOM = 1.5  # the suggested cap, as a multiple of the forecast

@@ -13,7 +13,6 @@ from studies.columns import By, Where, among, as_text, describe_filter, matching
 from studies.report.overview_result import NO_VERDICT, Overview
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
-from studies.results.wording import dollars
 from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import KINDS
 from studies.selection.fitted import clusters_of
@@ -22,7 +21,7 @@ from studies.stats import rate
 from studies.store import Store, audits, samples, tallies
 from studies.store.raters import Rater, all_raters
 from studies.store.traces import ANSWERED, read_traces
-from studies.text import count
+from studies.text import count, dollars
 
 # The last three are no verdict either, but nothing went wrong.
 NOT_FAILURES = (Status.OK, Status.NOT_APPLICABLE, Status.CANNOT_TELL, Status.UNSETTLED)

@@ -51,10 +51,6 @@ def percent(share: float) -> str:
     return _rounded(100 * share, 0 if abs(share) >= 0.0995 or not share else 1, (0, 100)) + "%"
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.2g}"
-
-
 def with_interval(estimate: Estimate, *, share: bool = False) -> str:
     """As in "0.26 (0.01 to 0.52)", or for a share "63% (47% to 77%)"."""
     shown = percent if share else decimal

@@ -22,7 +22,7 @@ from graders.models.served import ServedModel
 from studies.runs.report import Account, said
 from studies.runs.watch import CURRENT
 from studies.store.disk import DiskFull
-from studies.text import count, one_line
+from studies.text import count, dollars, one_line
 
 SAVE_EVERY = 1.0  # seconds
 MOST_UNSAVED = 1.8  # seconds of answers that a killed process can lose; beyond it, no call starts
@@ -226,7 +226,7 @@ class Run:
         with self._counting:
             done = sum(account.statuses.total() for account in self._accounts.values())
             failed = sum(account.failed for account in self._accounts.values())
-        facts = [f"{failed:,} failed"] * bool(failed) + [f"${self._pace.cost:,.2f}"] * bool(self._pace.cost)
+        facts = [f"{failed:,} failed"] * bool(failed) + [dollars(self._pace.cost)] * bool(self._pace.cost)
         bar.set_postfix_str(", ".join(facts), refresh=False)
         bar.update(done - bar.n)
         if watch := CURRENT.get():

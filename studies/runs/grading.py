@@ -23,12 +23,13 @@ from studies.runs.arguments import (
     statuses_to_ask_again,
 )
 from studies.runs.batches import Batches, pending
+from studies.runs.budget import Budget
 from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace
 from studies.runs.enlisting import check_names, enlisted
 from studies.runs.forecast import forecast
 from studies.runs.planning import Plan, Share, Task
 from studies.runs.report import RunReport, alerts, warn_if_stopped
-from studies.runs.stages import Budget, Staged, is_staged
+from studies.runs.stages import Staged, is_staged
 from studies.store import Store
 from studies.store.grades import grade_row
 from studies.store.runs import trace_sizes

@@ -14,7 +14,7 @@ from graders.judge import Judge
 from graders.models.chat import Reply
 from studies.store import Store
 from studies.store.runs import answering_models
-from studies.text import count, one_line
+from studies.text import count, dollars, one_line
 
 _STOPPED_EARLY = "The run stopped early"
 
@@ -103,6 +103,14 @@ class RunReport:
         """Those still missing, which the same call would ask for."""
         return sum(account.left for account in self.accounts.values())
 
+    @property
+    def _why_short(self) -> str:
+        return self.stopped or "some calls got no answer"
+
+    @property
+    def _spent(self) -> str:
+        return f" in {count(self.calls, 'call')}, cost {dollars(self.cost)}" if self.calls else ""
+
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
             {
@@ -138,10 +146,9 @@ class RunReport:
 
     @property
     def _headline(self) -> str:
-        spent = f" in {count(self.calls, 'call')}, cost {dollars(self.cost)}" if self.calls else ""
         if self.dry_run:
-            return f"Dry run: {count(self.left, self.noun)} to make{spent}"
-        return f"{count(self.made, 'new ' + self.noun)}{spent}"
+            return f"Dry run: {count(self.left, self.noun)} to make{self._spent}"
+        return f"{count(self.made, 'new ' + self.noun)}{self._spent}"
 
 
 def alerts(store: Store, judges: Iterable[Judge], accounts: Mapping[str, Account]) -> list[str]:
@@ -176,9 +183,3 @@ def stopping_quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", _STOPPED_EARLY, StudyWarning)
         yield
-
-
-def dollars(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.4f}" if cost >= 0.0001 else "< $0.0001"

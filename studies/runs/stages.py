@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,8 @@ from graders.saved.loaded import SavedJudge, asking_once
 from graders.saved.recipes import Case, Part, Recipe
 from studies.columns import Where, among, describe_filter, named_columns
 from studies.runs import planning
-from studies.runs.report import Account, RunReport, stopping_quietly, warn_if_stopped
+from studies.runs.budget import Budget
+from studies.runs.report import Account, RunReport
 from studies.selection.blueprints import part_of
 from studies.selection.derived import KINDS
 from studies.selection.rater_ref import RaterRef
@@ -28,64 +29,7 @@ from studies.store.runs import trace_sizes
 from studies.store.traces import as_traces, read_traces
 
 NOT_YET = Grade(Status.TRANSPORT, raw="It has not been graded yet.")
-CAPPED = "its cap was reached"
 _PAGE = 20_000
-
-
-@dataclass
-class Budget:
-    """The caps and the accounts that several runs share."""
-
-    max_calls: int | None = None
-    max_cost: float | None = None
-    reports: list[RunReport] = field(default_factory=list)
-    stopped: str | None = None
-
-    def caps(self) -> dict[str, Any]:
-        """What the next run may spend. With nothing left, it still does what needs no call."""
-        paid = [report for report in self.reports if not report.dry_run]
-        calls = sum(report.calls for report in paid)
-        cost = sum(account.cost or 0.0 for report in paid for account in report.accounts.values())
-        return {
-            "max_calls": 0 if self.stopped else _rest(self.max_calls, calls),
-            "max_cost": _rest(self.max_cost, cost),
-        }
-
-    def run(self, run: Callable[..., RunReport]) -> None:
-        caps = self.caps()
-        with stopping_quietly():
-            self.reports.append(report := run(**caps))
-        if report.stopped and not self.stopped:
-            # A run names the cap that it was given, which may be only the rest of the user's.
-            had_all = caps == {"max_calls": self.max_calls, "max_cost": self.max_cost}
-            self.stopped = CAPPED if 0 in self.caps().values() and not had_all else report.stopped
-            warn_if_stopped(self.stopped)
-
-    def report(self) -> RunReport:
-        accounts: dict[str, Account] = {}
-        for name, account in (pair for report in self.reports for pair in report.accounts.items()):
-            accounts[name] = _joined(accounts[name], account) if name in accounts else account
-        return RunReport(
-            "grade",
-            accounts,
-            sum(report.calls for report in self.reports),
-            self.stopped,
-            tuple(dict.fromkeys(note for report in self.reports for note in report.notes)),
-            any(report.dry_run for report in self.reports),
-        )
-
-
-def _rest(cap: float | None, spent: float) -> float | None:
-    return max(cap - spent, 0) if cap is not None and spent else cap
-
-
-def _joined(one: Account, other: Account) -> Account:
-    counts = ("wanted", "missing", "statuses", "input_tokens", "output_tokens", "inputs_cut")
-    return Account(
-        **{name: getattr(one, name) + getattr(other, name) for name in counts},
-        cost=None if one.cost is None or other.cost is None else one.cost + other.cost,
-        examples=other.examples | one.examples,
-    )
 
 
 def is_staged(store: Store, grader: object) -> bool:

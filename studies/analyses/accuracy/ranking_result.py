@@ -14,8 +14,9 @@ from studies.analyses.accuracy import costs, group_order
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
-from studies.results.wording import Concern, decimal, dollars, named, with_interval
+from studies.results.wording import Concern, decimal, named, with_interval
 from studies.stats import Estimate
+from studies.text import dollars
 
 if TYPE_CHECKING:
     from studies.results.charts import Chart

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from studies.cli import options
-from studies.text import one_line
+from studies.text import dollars, one_line
 
 _SIZES = ("traces", "grades", "labels", "drawn")
 
@@ -34,5 +34,5 @@ def _told(row: dict[Any, Any]) -> tuple[str, str]:
     if row["changed"]:
         sizes.append(f"{row['changed']:,} changed")
     if row["cost"] > 0:
-        sizes.append(f"${row['cost']:,.2f}")
+        sizes.append(dollars(row["cost"]))
     return ", ".join(sizes), "" if row["state"] == "done" else row["state"]

@@ -25,9 +25,10 @@ from studies.protocols.drift.result import Drift, Outcome
 from studies.results.layout import P_COLUMNS
 from studies.results.result import figures_frame
 from studies.runs.aside import Copy, grade_aside
+from studies.runs.budget import Budget
 from studies.runs.engine import DEFAULT_CONCURRENCY
 from studies.runs.report import RunReport
-from studies.runs.stages import NOT_YET, Budget, as_grades, cases_of
+from studies.runs.stages import NOT_YET, as_grades, cases_of
 from studies.selection.blueprints import part_of
 from studies.selection.derived import KINDS, fitted_behind
 from studies.selection.fitted import NO_FOLD, Fit, gradable

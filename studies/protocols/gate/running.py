@@ -19,13 +19,13 @@ from studies.protocols.gate.plan import FRESH, SCREENING, Plan, Protocol, Record
 from studies.protocols.gate.result import Gate, gate_result
 from studies.runs import planning
 from studies.runs.arguments import GraderLike, Temperatures, as_graders, as_temperatures, none_if_missing
+from studies.runs.budget import Budget
 from studies.runs.collecting import check_unchanged, collect
 from studies.runs.engine import DEFAULT_CONCURRENCY, new_pace
 from studies.runs.enlisting import check_names
 from studies.runs.grading import grade
 from studies.runs.probe_files import Probes, read_probes
-from studies.runs.report import RunReport, stopping_quietly
-from studies.runs.stages import CAPPED, Budget
+from studies.runs.report import RunReport
 from studies.selection.gate_trials import GATE_CAVEAT, GATE_RUN
 from studies.selection.rater_caveats import never_checked
 from studies.selection.ratings import Ratings, Success
@@ -206,20 +206,20 @@ def _rounds(
     """
     stopped: str | None = None
 
-    def spend(call: "partial[RunReport]", *args: Any, **options: Any) -> RunReport:
+    def take(call: "partial[RunReport]", *args: Any, **options: Any) -> RunReport:
+        """A round that falls short is the last, though what it collected is still graded."""
         nonlocal stopped
-        budget.reports.append(report := call(*args, **options, **budget.caps()))
+        report = budget.spend(partial(call, *args, **options))
         if report.left and not stopped:
-            stopped = CAPPED if 0 in budget.caps().values() else report.stopped or "some calls got no answer"
+            stopped = budget.why_short(report)
         return report
 
-    bar = tqdm(desc="Gate", unit=" trials", disable=None if progress else True, leave=False)
-    with bar, stopping_quietly():
+    with tqdm(desc="Gate", unit=" trials", disable=None if progress else True, leave=False) as bar:
         record, ungraded = trials.read()
         last = None
         while True:
             if ungraded:
-                spend(judge, trace_ids=ungraded)
+                take(judge, trace_ids=ungraded)
                 record, _ = trials.read()
             plan = Plan(trials.protocol, record)
             if not plan.needs:
@@ -232,7 +232,7 @@ def _rounds(
             for phase, temperature, attempts, probes in plan.next_batches():
                 if not stopped:
                     run = trials.run(phase)
-                    report = spend(ask, probes, temperatures=[temperature], attempts=attempts, run=run)
+                    report = take(ask, probes, temperatures=[temperature], attempts=attempts, run=run)
                     bar.update(report.made)
                     ungraded += report.trace_ids
     warnings.warn(f"The gate stopped early: {stopped}. Run it again to go on.", StudyWarning, stacklevel=3)

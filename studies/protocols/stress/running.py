@@ -24,7 +24,7 @@ from studies.protocols.stress.rewrites import Rewrite, Rewrites, as_rewrites, re
 from studies.runs.arguments import GraderLike, as_graders, as_temperatures
 from studies.runs.aside import Copy, grade_aside
 from studies.runs.engine import DEFAULT_CONCURRENCY
-from studies.runs.report import RunReport, dollars
+from studies.runs.report import RunReport
 from studies.selection.ratings import Ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
@@ -189,9 +189,8 @@ def _notes(
         "A rewrite is blamed by an exact test of whether the copy is the odd one of the three, with Holm's "
         "correction over all graders and rewrites. For a grader with no randomness, any change is enough."
     )
-    spent = f" in {count(run.calls, 'call')}, cost {dollars(run.cost)}" if run.calls else ""
-    yield f"This run made {count(run.made, 'grade')}{spent}."
+    yield f"This run made {count(run.made, 'grade')}{run._spent}."
     yield from run.notes
     if run.left:
-        why = run.stopped or "some calls got no answer"
-        yield warning(f"Still missing: {count(run.left, 'grade')}, since {why}. Run it again to go on.")
+        missing = count(run.left, "grade")
+        yield warning(f"Still missing: {missing}, since {run._why_short}. Run it again to go on.")
