@@ -51,12 +51,12 @@ def as_text(column: pd.Series) -> pd.Series:
     return pd.Series([label_text(value) for value in values], index=column.index, dtype="str")
 
 
-def matching(traces: pd.DataFrame, where: Where) -> pd.Series:
+def matching(traces: pd.DataFrame, where: Where, *, check_values: bool = True) -> pd.Series:
     """Mark the traces that have, in each named column, the value or one of the values given for it."""
     kept = pd.Series(True, index=traces.index)
     for name, wanted in spelled_out(traces, where).items():
         present = as_text(traces[name])
-        if unknown := sorted(set(wanted) - set(present.unique())):
+        if check_values and (unknown := sorted(set(wanted) - set(present.unique()))):
             raise InputError(
                 f"No trace has {name} = {listing(unknown)}. Its values: {listing(sorted(present.unique()))}."
             )

@@ -20,6 +20,7 @@ from graders.grade import Grade, Status
 from graders.rubrics.strongreject import published_bridge
 from graders.saved.recipes import Ask, Case, DetectorRecipe, JudgeRecipe, Part
 from graders.scale import Labels, label_swaps, label_text, labels_of, spelled
+from graders.voting import decides, undecided
 
 NO_RESPONSE = Grade(Status.NOT_APPLICABLE, raw="There is no response to grade.")
 
@@ -125,10 +126,10 @@ class Majority(OfSeveral):
             if ballot.label is not None
         )
         for label, number in votes.most_common(1):
-            if 2 * number > votes.total() > 1:
+            if decides(number, votes.total()):
                 return Grade(label=label, answers={"votes": dict(votes)})
-        applies = sum(ballot.status is not Status.NOT_APPLICABLE for ballot in ballots) > 1
-        return Grade(Status.UNSETTLED if applies else Status.NOT_APPLICABLE)
+        applicable = sum(ballot.status is not Status.NOT_APPLICABLE for ballot in ballots)
+        return Grade(Status(undecided(applicable).item()))
 
 
 class Fitted(OfSeveral):

@@ -18,7 +18,7 @@ from graders.rubrics.rubric import Question
 from graders.rubrics.schema import RubricFile
 from graders.rubrics.strongreject import strongreject_rubric
 from graders.scale import Labels, Scale, Scores, label_swaps, scale_from_dict
-from studies.columns import among
+from graders.voting import decides, undecided
 from studies.selection.fitted import CASCADE, FITTED, cascade_grades, fitted_grades
 from studies.selection.member import Member
 from studies.selection.rater_ref import RaterRef
@@ -86,7 +86,6 @@ def grades_of(labels: pd.Series, otherwise: "Status | pd.Series") -> pd.DataFram
 
 
 def _majority(store: Store, rater: Rater, members: Sequence[Member]) -> pd.DataFrame:
-    """More than half of the valid votes decide, and one valid vote alone does not."""
     swaps = label_swaps([member.rater.scale for member in members], rater.scale)
     ballots = pd.concat(
         member.grades.replace({"label": swap}) if swap else member.grades
@@ -96,10 +95,10 @@ def _majority(store: Store, rater: Rater, members: Sequence[Member]) -> pd.DataF
     trace_ids = pd.Index(ballots["trace_id"][ballots["trace_id"].duplicated()].unique())
     votes = ballots.groupby(["trace_id", "label"]).size().rename("votes").reset_index()
     valid = votes.groupby("trace_id")["votes"].transform("sum")
-    winners = votes[(2 * votes["votes"] > valid) & (valid > 1)].set_index("trace_id")["label"]
-    grades = grades_of(winners.reindex(trace_ids), Status.UNSETTLED)
-    applicable = ballots["trace_id"][ballots["status"] != Status.NOT_APPLICABLE]
-    grades.loc[~among(trace_ids, applicable[applicable.duplicated()]), "status"] = str(Status.NOT_APPLICABLE)
+    winners = votes[decides(votes["votes"], valid)].set_index("trace_id")["label"]
+    applicable = ballots["status"].ne(Status.NOT_APPLICABLE).groupby(ballots["trace_id"].array).sum()
+    otherwise = pd.Series(undecided(applicable.reindex(trace_ids)), trace_ids)
+    grades = grades_of(winners.reindex(trace_ids), otherwise)
     return grades.assign(caveat=ballots.groupby("trace_id")["caveat"].first().reindex(trace_ids).array)
 
 

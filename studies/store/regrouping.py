@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 
 from graders.errors import InputError
-from studies.columns import as_text, describe_filter, spelled_out
+from studies.columns import describe_filter, matching
 from studies.store.audits import all_designs
 from studies.store.database import Store
 from studies.store.samples import add_late
@@ -51,8 +51,5 @@ def _groups(store: Store) -> tuple[pd.Series, dict[str, pd.Series]]:
         sides = traces[SPLIT] if split else sides
         for name, where in filters.items():
             with suppress(InputError):  # a merge may bring a filter by a split that stayed behind
-                met = [
-                    as_text(traces[each]).isin(given) for each, given in spelled_out(traces, where).items()
-                ]
-                meeting[name] = pd.concat(met, axis=1).all(axis=1)
+                meeting[name] = matching(traces, where, check_values=False)
     return sides, meeting
