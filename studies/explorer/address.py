@@ -17,15 +17,11 @@ Values = Mapping[str, Any]
 
 
 def take_changes() -> None:
-    """Before anything reads the address, write to it what the visitor has changed in the controls.
-
-    `on_change` will not do: a fragment's timer can use it up just before the page's own run,
-    which then comes with the old address and puts the control back.
-    """
+    """Before anything reads the address, write to it what the visitor has changed in the controls."""
     state = st.session_state
     # A copy, since the run before this one may still be drawing.
-    for own, (shown, in_address) in state.setdefault("controls", {}).copy().items():
-        if state.get(own, shown) != shown:
+    for own, in_address in state.setdefault("controls", {}).copy().items():
+        if was_changed(own):
             put(in_address(state[own]))
     state["drawn"] = set()
 
@@ -39,10 +35,27 @@ def bind(key: str, value: Any, in_address: Callable[[Any], Values]) -> str:
     """The key for a control that shows this value. `in_address` says what a new value changes."""
     state, own = st.session_state, f"address {key}"
     state["drawn"].add(key)
+    state["controls"][showing(own, value)] = in_address
+    return own
+
+
+def showing(own: str, value: Any) -> str:
+    """Have the control of this key show a value, and keep that for `was_changed`."""
+    state = st.session_state
     if own not in state or state[own] != value:
         state[own] = value
-    state["controls"][own] = value, in_address
+    state[f"shown {own}"] = value
     return own
+
+
+def was_changed(own: str) -> bool:
+    """Whether the visitor has changed a control since it was drawn.
+
+    `on_change` will not do: a fragment's timer can use it up just before the page's own run,
+    which then comes with the old address and puts the control back.
+    """
+    state = st.session_state
+    return own in state and state[own] != state[f"shown {own}"]
 
 
 def is_drawn(key: str) -> bool:

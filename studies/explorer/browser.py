@@ -69,9 +69,7 @@ def browse(source: Source, listing: Listing, key: str = "list", *, in_address: b
         if in_address:
             address.put({"trace": trace_ids[position]})
 
-    # Not by `on_change`, for the reason that `address.take_changes` gives.
-    pager, page_shown = f"page {own}", f"page shown {own}"
-    if pager in state and state[pager] != state[page_shown]:
+    if address.was_changed(pager := f"page {own}"):
         at = (state[pager] - 1) * _PAGE_ROWS
         choose(at)
     start = at - at % _PAGE_ROWS
@@ -86,8 +84,7 @@ def browse(source: Source, listing: Listing, key: str = "list", *, in_address: b
         shown = table if len(table.columns) else traces[["trace_id"]]
         rows.clickable(shown, key, lambda row: choose(start + row), chosen=at - start, width=110)
     if (pages := math.ceil(len(trace_ids) / _PAGE_ROWS)) > 1:
-        state[pager] = state[page_shown] = at // _PAGE_ROWS + 1
-        st.pagination(pages, key=pager)
+        st.pagination(pages, key=address.showing(pager, at // _PAGE_ROWS + 1))
     _show_trace(source, traces.iloc[[at - start]], blind=trace_ids[at] in listing.blind)
     if listing.offer:
         listing.offer(trace_ids[at])

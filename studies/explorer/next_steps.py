@@ -55,7 +55,7 @@ _DESTINATIONS = {
     "save_judge": _Destination("ship", "Download it", {"rater": "shipped"}, {"ship": "take"}),
     "stress": _Destination("consistency", "Test it", {}, {"steady": "wording"}),
     "check_drift": _Destination("comparison", "Check it", {"rater": "judge"}, {"changed": "judge"}),
-    "adjudicate": _Destination("settle", "Settle them", {}, {"to_settle": None, "ruling_on": None}),
+    "adjudicate": _Destination("settle", "Settle them", {}, routes.CONFLICTS),
     "invite": _Destination("people", "Invite someone"),
 }
 

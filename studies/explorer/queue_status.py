@@ -78,7 +78,7 @@ def show(source: Source, queue: Queue) -> None:
             routes.link("Label", "label", {"queue": names.index(queue.name) + 1}, primary=True)
             routes.link("Invite someone", "people")
         if progress.conflicts:
-            settling = {"settling": queue.name, "to_settle": None, "ruling_on": None}
+            settling = {"settling": queue.name, **routes.CONFLICTS}
             routes.link(f"Settle {count(progress.conflicts, 'conflict')}", "settle", settling, primary=True)
         elif progress.finished == progress.traces:
             routes.link("See how right the judges are", "accuracy", {"truth": queue.settled}, primary=True)

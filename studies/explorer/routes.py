@@ -37,6 +37,8 @@ ROUTES = {
 
 # What a link asks a page to do once. It is no part of the view, so the menu leaves it behind.
 _ERRANDS = ("ruling_on", "grow_to", "repeats", "size")
+# What opens Settle at its conflicts, whatever it showed last.
+CONFLICTS = {"to_settle": None, "ruling_on": None}
 
 
 def offered() -> dict[str, Any]:

@@ -162,7 +162,7 @@ def _finish(queues: dict[str, Queue], chosen: Queue, person: str, place: _Place,
         elif progress.conflicts:
             # Not a link, which would hand the browser the queue's name.
             if "settle" in routes.offered() and st.button(f"Settle {count(progress.conflicts, 'conflict')}"):
-                routes.go("settle", {"settling": chosen.name, "to_settle": None, "ruling_on": None})
+                routes.go("settle", {"settling": chosen.name, **routes.CONFLICTS})
         else:
             routes.link("See how right the judges are", "accuracy", primary=True)
         if progress.skipped:
