@@ -48,9 +48,8 @@ def grades(
 
 
 def _of_one(store: Store, name: str, trace_ids: Sequence[str] | None, details: bool) -> pd.DataFrame:
-    ref, known = RaterRef.parse(name), all_raters(store)
-    exists = ref.name in known or (ref.question is not None and ref.question[0] in known)
-    if not exists or find_rater(store, ref).kind not in KINDS:
+    ref = RaterRef.parse(name)
+    if ref.stored_among(all_raters(store)) is None or find_rater(store, ref).kind not in KINDS:
         rows = read_grades(store, ref.name, trace_ids=trace_ids, details=details)
         wanted = [heat for heat in rows["temperature"].unique() if RaterRef.at(ref.name, heat) == ref]
         return rows[rows["temperature"].isin(wanted)] if ref.temperature else rows

@@ -1,7 +1,7 @@
 """How a rater is named in a call. No other module takes "flip@0.5" apart, or puts it together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple, Self
 
 from graders.errors import InputError
@@ -41,6 +41,10 @@ class RaterRef(NamedTuple):
         """The judge and the question of "judge:question". A stored rater's own name may have a colon too."""
         judge, colon, question = self.name.rpartition(":")
         return (judge, question) if colon else None
+
+    def stored_among(self, names: Container[str]) -> str | None:
+        """The stored rater behind this reference: its whole name, else the judge of "judge:question"."""
+        return next((name for name in (self.name, *(self.question or ())[:1]) if name in names), None)
 
     def __str__(self) -> str:
         return self.name if self.temperature is None else f"{self.name}@{self.temperature}"
