@@ -1,6 +1,7 @@
 """Errors and warnings meant for the user. Each names the thing, the cause and the way out."""
 
 from collections.abc import Iterable
+from numbers import Integral, Real
 
 
 class GraderStudiesError(Exception):
@@ -39,6 +40,16 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more if names else "none"
+
+
+def check_whole(value: object, name: str, least: int = 1) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"{name}= is a whole number from {least} up; got {value!r}.")
+
+
+def check_share(value: object, name: str) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name}= is a share between 0 and 1, such as 0.5; got {value!r}.")
 
 
 def refuse_newer(path: object, version: object, known: int) -> None:

@@ -4,9 +4,10 @@ import json
 import math
 import re
 from datetime import date
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from graders.scale import label_text
 from studies.text import storable
@@ -15,6 +16,8 @@ from studies.text import storable
 # adding one can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+_Cells = TypeVar("_Cells", pd.DataFrame, pd.Series)
 
 
 class PaddedNumber(float):
@@ -29,6 +32,16 @@ class PaddedNumber(float):
 
 def is_missing(cell: Any) -> bool:
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def none_if_missing(cell: Any) -> Any:
+    """A frame holds None, such as the provider's default temperature, as NaN."""
+    return None if pd.isna(cell) else cell
+
+
+def with_none(cells: _Cells) -> _Cells:
+    """A frame or a column as Python objects, with None for each missing value."""
+    return cells.astype(object).where(cells.notna(), None)
 
 
 def as_text(cell: Any) -> str | None:
