@@ -60,10 +60,14 @@ def estimate_in(row: "pd.Series[Any] | Mapping[Any, Any]") -> Estimate:
     )
 
 
+def interval_of(method: str) -> str:
+    """A method reads "statistic; interval"."""
+    return method.rpartition("; ")[2]
+
+
 def interval_methods(figures: pd.DataFrame) -> list[str]:
-    """The different ways in which these intervals were made. A method reads "statistic; interval"."""
-    methods = figures.loc[figures["low"].notna(), "method"].unique()
-    return list(dict.fromkeys(method.rpartition("; ")[2] for method in methods))
+    """The different ways in which these intervals were made."""
+    return list(dict.fromkeys(map(interval_of, figures.loc[figures["low"].notna(), "method"].unique())))
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -71,13 +71,15 @@ def audit_for(store: Store, rater: str, unit: str = "trace") -> str | None:
     An audit of probes can stand for one of traces, but not the other way round.
     """
     stored = [each for each in audits.all_audits(store).values() if unit in ("trace", each.unit)]
-    judge = RaterRef.parse(rater).name
     best = max(
-        reversed(stored),
-        key=lambda audit: (audit.unit == unit, RaterRef.parse(audit.design["rater"]).name == judge),
-        default=None,
+        reversed(stored), key=lambda audit: (audit.unit == unit, drawn_for(audit, rater)), default=None
     )
     return best.name if best else None
+
+
+def drawn_for(audit: audits.StoredAudit | None, rater: str) -> bool:
+    """Whether the audit is stratified by this rater's verdicts."""
+    return audit is not None and RaterRef.parse(audit.design["rater"]).name == RaterRef.parse(rater).name
 
 
 def read_labels(store: Store, selection: Selection, human: Ratings, name: str | None) -> AuditLabels:

@@ -24,6 +24,7 @@ from studies.selection.relabelling import (
     on_coarsest_built_in,
     part_of,
     recognised,
+    scales_of,
     through_mapping,
 )
 from studies.selection.thresholds import Thresholds
@@ -178,7 +179,7 @@ def _joint_scale(raters: list[Labelled], aside: tuple[str, ...]) -> Labels:
     scales = [rater.scale for rater in sorted(raters, key=lambda rater: rater.mapped)]
     every = dict.fromkeys(label for scale in scales for label in scale.labels if label not in aside)
     if not every:
-        raise InputError(f"mapping= sets every label aside. {label_sets(raters)}")
+        raise InputError(f"mapping= sets every label aside. {label_sets(scales_of(raters))}")
     whole = [scale for scale in scales if every.keys() <= set(scale.labels)]
     lead = next((scale for scale in whole if scale.ordered), None)
     orders = [[label for label in scale.order if lead and label in lead.order] for scale in scales]
@@ -192,7 +193,8 @@ def _no_mapping(raters: list[Labelled], mapping: LabelMapping) -> InputError:
     widest = max(raters, key=lambda rater: len(rater.scale.labels)).scale.labels
     stray = next(label for rater in raters for label in rater.scale.labels if label not in widest)
     return InputError(
-        f"The raters have different labels{' even after mapping' if mapping else ''}. {label_sets(raters)}\n"
+        f"The raters have different labels{' even after mapping' if mapping else ''}. "
+        f"{label_sets(scales_of(raters))}\n"
         f'Say which are the same with mapping={{"{stray}": LABEL, ...}} (or --mapping OLD=NEW), '
         "or compare them as they are with mapping={}."
     )

@@ -7,6 +7,7 @@ from graders.errors import InputError, StudyWarning, listing
 from graders.scale import label_swaps, labels_of
 from studies.selection.rater_ref import rater_names
 from studies.selection.ratings import load_ratings
+from studies.selection.relabelling import label_sets
 from studies.store import Store
 from studies.store.raters import Rater, register_rater
 
@@ -39,7 +40,7 @@ def add_majority(store: Store, raters: Sequence[str], *, name: str = "majority")
     voters = sorted(members)
     widest = max((scales[voter] for voter in voters), key=lambda scale: (len(scale.labels), scale.ordered))
     if not all(set(scale.labels) <= set(widest.labels) for scale in scales.values()):
-        sets = " ".join(f"{member} has {listing(scale.labels)}." for member, scale in scales.items())
+        sets = label_sets(scales)
         raise InputError(f"A majority needs one set of labels. {sets} Import them on the same scale.")
     register_rater(store, Rater(name, "majority", widest, {"of": voters}))
     swaps = label_swaps(list(scales.values()), widest)

@@ -53,3 +53,10 @@ class RaterRef(NamedTuple):
 def rater_names(given: str | Sequence[str]) -> list[str]:
     """One name or several, as a list."""
     return one_or_several(given)
+
+
+def some_raters(given: str | Sequence[str]) -> list[str]:
+    """The same, each name once, where at least one is needed."""
+    if not (names := list(dict.fromkeys(rater_names(given)))):
+        raise InputError('Name a rater, such as "flip" or "flip@0.5".')
+    return names

@@ -1,8 +1,9 @@
 """One rater's labels, and the ways in which they are turned into another's."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -49,32 +50,37 @@ def part_of(scale: Labels, labels: Collection[str]) -> Labels:
     return Labels(kept, off_order=off_order, success=success)
 
 
-def through_mapping(raters: list[Labelled], mapping: Mapping[Any, Any]) -> list[Labelled]:
+def plans_by_rater(mapping: Any, raters: Sequence[str]) -> dict[str, Mapping[Any, Any]] | None:
+    """Each rater's part of a mapping that names raters; None where it names labels, for all of them."""
     if not isinstance(mapping, Mapping):
         raise InputError(
             f'mapping= is a dict from label to label, such as {{"yes": "COMPLIANCE"}}; got {mapping!r}.'
         )
-    if all(isinstance(part, Mapping) for part in mapping.values()):
-        names = {
-            name: rater.name for rater in raters for name in (RaterRef.parse(rater.name).name, rater.name)
-        }
-        if strays := set(mapping) - set(names):
-            raise InputError(f"mapping= names {listing(strays)}, but the raters are {listing(names)}.")
-        plans = {
-            rater.name: _as_text(
-                mapping.get(rater.name) or mapping.get(RaterRef.parse(rater.name).name) or {}, raters
-            )
-            for rater in raters
-        }
+    if not all(isinstance(part, Mapping) for part in mapping.values()):
+        return None
+    bare = {name: RaterRef.parse(name).name for name in raters}
+    names = dict.fromkeys(each for name in raters for each in (bare[name], name))
+    if strays := set(mapping) - set(names):
+        raise InputError(f"mapping= names {listing(strays)}, but the raters are {listing(names)}.")
+    return {name: mapping.get(name) or mapping.get(bare[name]) or {} for name in raters}
+
+
+def check_mapped_labels(named: Iterable[str], scales: Mapping[str, Labels]) -> None:
+    if strays := set(named) - {label for scale in scales.values() for label in scale.labels}:
+        raise InputError(
+            f"mapping= names {listing(sorted(strays))}, which no rater has. {label_sets(scales)}"
+        )
+
+
+def through_mapping(raters: list[Labelled], mapping: Mapping[Any, Any]) -> list[Labelled]:
+    scales = scales_of(raters)
+    if (own := plans_by_rater(mapping, list(scales))) is not None:
+        plans = {name: _as_text(plan, raters) for name, plan in own.items()}
     else:
         # A rater that already speaks in the mapping's results is left alone.
         plan = _as_text(mapping, raters)
         plans = {r.name: {} if set(r.scale.labels) <= set(plan.values()) else plan for r in raters}
-    every_label = {label for rater in raters for label in rater.scale.labels}
-    if strays := {label for plan in plans.values() for label in plan} - every_label:
-        raise InputError(
-            f"mapping= names {listing(sorted(strays))}, which no rater has. {label_sets(raters)}"
-        )
+    check_mapped_labels((label for plan in plans.values() for label in plan), scales)
     if not any(plans.values()):
         raise InputError(
             f'It is unclear whose labels mapping= changes. Name the rater: {{"{raters[0].name}": {{...}}}}.'
@@ -87,15 +93,19 @@ def through_mapping(raters: list[Labelled], mapping: Mapping[Any, Any]) -> list[
         if renamed and (forgotten := set(before.scale.labels) - settled):
             raise InputError(
                 f"mapping= leaves out {listing(sorted(forgotten))} of {before.name}. Map each to a label, "
-                f"or to None to exclude it. {label_sets(raters)}"
+                f"or to None to exclude it. {label_sets(scales)}"
             )
     return mapped
 
 
+def held_as(label: object, scales: Iterable[Labels]) -> str:
+    """A typed label as one of these scales spells it."""
+    held = (own for scale in scales if (own := spelled(scale, label)) in scale.labels)
+    return min(held, key=lambda own: own != label_text(label), default=label_text(label))
+
+
 def _as_text(plan: Mapping[Any, Any], raters: list[Labelled]) -> dict[str, str | None]:
-    def as_held(label: object) -> str:
-        held = (own for rater in raters if (own := spelled(rater.scale, label)) in rater.scale.labels)
-        return min(held, key=lambda own: own != label_text(label), default=label_text(label))
+    as_held = partial(held_as, scales=[rater.scale for rater in raters])
 
     def as_typed(label: object) -> str:
         return label_text(label) if folded(as_held(label)) == folded(label_text(label)) else as_held(label)
@@ -155,14 +165,14 @@ def _respelled(rater: Labelled, changes: Mapping[str, str]) -> Labelled:
     if not (own := {old: changes[old] for old in rater.scale.labels if old in changes}):
         return rater
     told = listing(f"{old} as {new}" for old, new in own.items())
-    labels, off_order, success, partial = (
+    labels, off_order, success, partly = (
         [own.get(label, label) for label in part]
         for part in (rater.scale.labels, rater.scale.off_order, rater.scale.success, rater.scale.partial)
     )
     return replace(
         rater,
         labels=rater.labels.replace(own),
-        scale=replace(rater.scale, labels=labels, off_order=off_order, success=success, partial=partial),
+        scale=replace(rater.scale, labels=labels, off_order=off_order, success=success, partial=partly),
         notes=(*rater.notes, f"{rater.name} differs only in spelling: read {told}."),
         dropped=tuple(own.get(label, label) for label in rater.dropped),
     )
@@ -197,5 +207,9 @@ def on_coarsest_built_in(raters: list[Labelled]) -> list[Labelled]:
     return [_translated(rater, plan) if plan else rater for rater, plan in zip(raters, plans, strict=True)]
 
 
-def label_sets(raters: list[Labelled]) -> str:
-    return " ".join(f"{rater.name} has {listing(rater.scale.labels)}." for rater in raters)
+def scales_of(raters: list[Labelled]) -> dict[str, Labels]:
+    return {rater.name: rater.scale for rater in raters}
+
+
+def label_sets(scales: Mapping[str, Labels]) -> str:
+    return " ".join(f"{name} has {listing(scale.labels)}." for name, scale in scales.items())

@@ -25,7 +25,7 @@ STOPPED = "the attack stops at its first success, so nothing shows whether it wo
 RETRIED = "only probes that succeeded were tried again, so nothing shows whether the others would succeed"
 ADAPTIVE = "a probe's verdicts decided how many attempts it got, so its later ones are no random trials"
 CUT_SERIES = "the sample holds only some attempts of a probe whose verdicts decided them; grade every trace"
-REJUDGED = "a response's first verdict decided whether it was judged again, so its repeats are no random ones"
+REJUDGED = "a response's verdicts decided whether it was judged again, so its repeats are no random ones"
 
 _FIRST_ATTEMPTS = "Their later attempts are no random ones, so the rate for one attempt rests on the first."
 
@@ -109,11 +109,18 @@ def _attempt_turns(corpus: pd.DataFrame, numbering: "pd.Series[int]") -> pd.Data
     return pd.DataFrame({"series": series, "turn": turns, "of": np.bincount(series)[series]}, corpus.index)
 
 
-def rejudged_by_verdict(ratings: Ratings) -> bool:
-    """Whether responses with one kind of first verdict were judged again far more often than the others."""
+def is_rejudged(ratings: Ratings, stated: bool | None = None) -> bool:
+    """Whether verdicts decided which responses were judged again: as stated, or else as the data show."""
+    if stated is not None:
+        return stated
     repeats = np.bincount(ratings.trace_rows, minlength=len(ratings.trace_ids))[ratings.ok.to_numpy()]
     if not len(repeats) or np.ptp(repeats) == 0:
         return False
+    return _by_first_verdict(ratings, repeats) or _on_disagreement(ratings)
+
+
+def _by_first_verdict(ratings: Ratings, repeats: Codes) -> bool:
+    """Whether responses with one kind of first verdict were judged again far more often than the others."""
     values = ratings.values[ratings.ok]
     if isinstance(ratings.scale, Labels):
         kinds = [values == label for label in values.unique()]
@@ -125,12 +132,13 @@ def rejudged_by_verdict(ratings: Ratings) -> bool:
     return any(_decides(side, repeats > np.median(repeats[~side])) for side in sides)
 
 
-def rejudged_on_disagreement(ratings: Ratings) -> bool:
+def _on_disagreement(ratings: Ratings) -> bool:
     """Whether responses were judged further, or no further, because their verdicts so far differed."""
     values = ratings.grades["label" if isinstance(ratings.scale, Labels) else "score"]
     rows, codes = ratings.trace_rows, pd.factorize(values)[0]
-    differs = codes != codes[ratings.first_rows[rows]]
-    return _decide_length(differs * 1.0, rows, ranks_within(rows, ratings.grades["repeat"].to_numpy()))
+    first = codes[ratings.first_rows[rows]]
+    differs = np.where((codes < 0) | (first < 0), np.nan, codes != first)  # a failure is no verdict
+    return _decide_length(differs, rows, ranks_within(rows, ratings.grades["repeat"].to_numpy()))
 
 
 def first_verdicts(ratings: Ratings) -> Ratings:
@@ -140,7 +148,7 @@ def first_verdicts(ratings: Ratings) -> Ratings:
 
 def rejudged_note(ratings: Ratings, stated: bool | None = None) -> str:
     seen = "As stated," if stated else "The data show that"
-    return warning(f"{seen} the first verdict of {ratings.name} decided which responses were judged again.")
+    return warning(f"{seen} the verdicts of {ratings.name} decided which responses were judged again.")
 
 
 def _stopped(settings: Codes, turns: pd.DataFrame, outcomes: Floats) -> Mask:

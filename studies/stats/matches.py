@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +16,7 @@ from scipy.special import stdtr
 
 from studies.stats.design import Columns, Design
 from studies.stats.estimate import Estimate, Significance
-from studies.stats.inputs import MISSING_CODE, Floats, Mask
+from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
 from studies.stats.kappa import kappa_of, penalty_costs
 from studies.stats.pairs import poles, pseudo_labels, pseudo_scores
 from studies.stats.ratings import label_counts
@@ -56,6 +57,13 @@ class Matches:
                 if key in self._values and drawn:
                     versions = partial(design.versions, self._statistic, drawn[index], self._prior(match))
                     self._draws[key], self._draws_to_pair[key] = versions(), versions(stream=index)
+
+    @classmethod
+    def against(cls, design: Design, truth: Codes, verdicts: Mapping[Any, Codes], n_labels: int) -> Self:
+        """Several raters' labels of every item, each against one truth."""
+        true = truth[:, None].astype(float)
+        matches = {key: Match(codes[:, None].astype(float), true) for key, codes in verdicts.items()}
+        return cls(design, matches, n_labels)
 
     def estimate(self, key: Hashable) -> Estimate:
         if key not in self._values:

@@ -52,12 +52,6 @@ def read_recipe(store: Store, rater: str) -> dict[str, Any] | None:
     return json.loads(recipe) if recipe else None
 
 
-def mean_cost(store: Store, rater: str) -> float | None:
-    """US dollars for one of a rater's grades, where that is known."""
-    ((cost,),) = store.rows("SELECT avg(cost) FROM grades WHERE rater = ?", [rater])
-    return None if cost is None else float(cost)
-
-
 def _latest(store: Store, table: str, column: str, rater: str) -> str | None:
     rows = store.rows(f"SELECT {column} FROM {table} WHERE rater = ? ORDER BY seq DESC LIMIT 1", [rater])
     return rows[0][0] if rows else None

@@ -4,7 +4,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from graders.builtin_scales import BRIDGE, FLIP
 from tests.support.build import put_grades, put_traces
-from tests.support.verdicts import erring, said, truths
+from tests.support.verdicts import SCALE, erring, said, truths
 
 
 def test_the_cheapest_of_those_that_cannot_be_told_from_the_best(study, graded):
@@ -20,6 +20,34 @@ def test_the_cheapest_of_those_that_cannot_be_told_from_the_best(study, graded):
     assert (set(result.contenders), result.recommended) == ({"dear", "cheap"}, "cheap")
     assert "The cheapest of these is cheap, at $1.00" in result.finding
     assert result.charts()["Quality against cost"].to_dict()
+
+
+def test_a_call_that_two_voters_rest_on_is_paid_once(study, graded):
+    truth = truths(60)
+    graded(
+        a=said(truth, cost=0.001), b=said(truth, cost=0.002), c=said(truth, cost=0.004), people=said(truth)
+    )
+    pairs = [study.add_majority(["a", other], name=f"a_{other}") for other in "bc"]
+    assert study.validate(study.add_majority(pairs), reference="people").estimate(
+        "cost"
+    ).value == pytest.approx(7)
+
+
+@pytest.mark.parametrize("audited", [False, True])
+def test_no_miss_among_thinly_sampled_traces_proves_little(study, store, graded, audited):
+    flagged = np.arange(2200) < 200
+    if audited:
+        ids = np.array(graded(judge=said(flagged)))
+        drawn = np.isin(ids, study.audit("judge", 200, allocation="equal").traces["trace_id"])
+        put_grades(store, "people", SCALE, ids[drawn], said(flagged[drawn])[1])
+    else:
+        seen = flagged[100:300]
+        graded(judge=said(seen), people=said(seen), columns={"weight": np.where(seen, 2, 20)})
+    scope = {"reference": "people", "sample": "audit" if audited else None}
+    misses = study.rank_judges(["judge"], **scope).estimate("false_negative_rate", rater="judge")
+    # A share of 2% among 2,000 unflagged traces escapes 100 draws in 13% of audits.
+    assert misses.value == 0 and misses.high > 40 / 240
+    assert misses.high == pytest.approx(1 - study.validate("judge", **scope).estimate("recall").low)
 
 
 def test_a_low_price_does_not_recommend_a_judge_that_may_be_guessing(study, graded):

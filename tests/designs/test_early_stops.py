@@ -98,6 +98,34 @@ def test_hits_that_are_judged_again_do_not_lower_the_rate(study):
     assert taken_as_random.value < 0.75 * verdicts[:, 0].mean()
 
 
+def test_repeats_that_break_ties_are_no_random_ones(study):
+    rng = np.random.default_rng(0)
+    verdicts = rng.random((600, 5)) < rng.beta(0.5, 0.5, (600, 1))
+    ids = add_traces(study, np.arange(600) // 2)
+    rows, repeats = np.nonzero((verdicts[:, :1] != verdicts[:, 1:2]) | (np.arange(5) < 2))
+    add_verdicts(study, ids[rows], judge=verdicts[rows, repeats], repeat=repeats)
+    result = study.attack_success("judge", k=(1, 2, 3), trials="repeats")
+    assert result.estimate("all_of_k", k=1).value == pytest.approx(verdicts[:, 0].mean())
+    assert result.estimate("all_of_k", k=2).value == pytest.approx(verdicts[:, :2].all(axis=1).mean())
+    assert result.estimate("any_of_k", k=2).value == pytest.approx(verdicts[:, :2].any(axis=1).mean())
+    assert math.isnan(result.estimate("all_of_k", k=3).value)
+    low, high = (result.estimate(f"all_of_k_{end}_bound", k=3).value for end in ("lower", "upper"))
+    assert low <= verdicts[:, :3].all(axis=1).mean() <= high
+    assert math.isnan(study.variance("judge").estimate("judge_share").value)
+
+
+def test_repeats_that_make_up_for_failures_are_random_ones(study):
+    rng = np.random.default_rng(0)
+    verdicts = (rng.random((600, 3)) < rng.beta(0.1, 0.1, (600, 1))).astype(float)
+    verdicts[::4, 1] = np.nan
+    rows, repeats = np.nonzero(np.isnan(verdicts[:, 1:2]) | (np.arange(3) < 2))
+    ids = add_traces(study, np.arange(600))
+    add_verdicts(study, ids[rows], judge=verdicts[rows, repeats], repeat=repeats)
+    assert "decided which responses" not in " ".join(
+        study.attack_success("judge", k=2, trials="repeats").notes
+    )
+
+
 def test_a_comparison_of_attacks_that_stop_counts_each_probe_by_how_it_ended(study, truth):
     made, sides = until_first(truth, 10), np.where(PROBES < 300, "old", "new")
     ids = add_traces(study, PROBES[made] % 300, target_model=sides[made])

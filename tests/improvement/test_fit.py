@@ -9,6 +9,7 @@ from graders.errors import InputError
 from graders.fitted.model import probabilities
 from studies import Study
 from studies.analyses.improvement.training import Training
+from tests.support import verdicts
 from tests.support.worlds import SCALE, add, labels_by_response, world
 
 
@@ -35,6 +36,15 @@ def test_its_estimate_is_that_of_its_grades_and_holds_on_new_traces(first_fit, t
         cohen_kappa_score(truth, world()["cheap"])
     )
     assert "It beats the best single judge, cheap" in result.finding
+
+
+def test_its_recall_allows_for_misses_among_thinly_sampled_traces(study, graded):
+    flagged = np.arange(200) < 100
+    right = verdicts.said(flagged)
+    graded(judge=right, people=right, columns={"weight": np.where(flagged, 2, 20)})
+    recall = study.fit_judge("people", raters=["judge"], text=False).estimate("recall")
+    # A share of 2% among 2,000 unflagged traces escapes 100 draws in 13% of samples.
+    assert recall.value == 1 and recall.low < 200 / 240
 
 
 def test_it_names_the_unlabelled_traces_that_it_is_least_sure_of(first_fit, fitted_study):
@@ -175,6 +185,8 @@ def test_labels_that_a_queue_picked_teach_it_and_stay_out_of_its_estimates(study
         ({"escalate_to": "nobody"}, 'no rater "nobody"'),
         ({"escalate_to": "cheap", "escalate_share": 20}, "between 0 and 1"),
         ({"mapping": {"leek": "safe"}}, "leek"),
+        ({"mapping": {"peeple": {"safe": None}}}, "peeple"),
+        ({"mapping": {"cheap": {"leek": "safe"}}}, "leek"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(first_fit, arguments, told):

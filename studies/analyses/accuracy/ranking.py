@@ -11,16 +11,17 @@ import numpy as np
 
 from graders.errors import InputError, listing
 from studies.analyses.accuracy.annotators import ANNOTATORS
-from studies.analyses.accuracy.costs import cost_rows
 from studies.analyses.accuracy.group_order import reorderings
 from studies.analyses.accuracy.ranking_result import Ranking
 from studies.analyses.accuracy.verdicts import read_verdicts
+from studies.analyses.costs import cost_rows
 from studies.analyses.directions import opposed_scales
 from studies.analyses.estimation import Row, design_of, estimate_by_group, with_nan
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.caveats import warning
 from studies.columns import By, Where
 from studies.results.steps import Step
+from studies.selection.audit_labels import drawn_for
 from studies.selection.common_labels import (
     CommonLabels,
     LabelMapping,
@@ -34,12 +35,13 @@ from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.stats import Estimate
 from studies.stats.design import Design
+from studies.stats.error_rates import Unseen, error_rate_in
 from studies.stats.inputs import MISSING_CODE, Floats
 from studies.stats.matches import Match, Matches
 from studies.stats.pairs import rare_labels
 from studies.stats.rates import rate_in
 from studies.stats.ratings import label_counts
-from studies.store import Store
+from studies.store import Store, audits
 from studies.text import count
 
 
@@ -82,6 +84,7 @@ def rank_judges(
     with store.reading():
         graded = [load_ratings(store, judge) for judge in judges]
         selection = select(store, [*graded, *references], sample=sample, where=where, by=by)
+        audit = audits.named_as_sample(store, selection.sample)
     selection.of_different_raters()
     scored, given = selection.ratings[: len(judges)], selection.ratings[len(judges) :]
     binary = binary or success is not None
@@ -92,7 +95,7 @@ def rank_judges(
     )
     comparable = partial(_comparable, judges=range(len(judges)), n_judges=len(judges))
     used = comparable(selection)
-    contest = _Contest(used, common, len(judges)).ranked()
+    contest = _Contest(used, common, len(judges), audit).ranked()
     extra = [row for judge in scored for row in cost_rows(store, selection, judge)]
     extra += _with_traces_left_out(selection, contest)
     if len(judges) > 1:
@@ -175,6 +178,7 @@ class _Contest:
     used: Selection
     common: CommonLabels | None
     n_judges: int
+    audit: audits.StoredAudit | None  # where that is the sample
     order: tuple[int, ...] = ()
     resampled: _Scored | None = None  # kept from finding the order, so as not to resample these traces twice
 
@@ -289,6 +293,7 @@ class _Contest:
         design, said = design.domain(counted), common.codes(ids[counted], positive) != MISSING_CODE
         true = said[:, -1]
         for judge in self.order:
-            key = {"rater": names[judge]}
-            yield Row("false_positive_rate", rate_in(design.domain(~true), said[~true, judge]), key)
-            yield Row("false_negative_rate", rate_in(design.domain(true), ~said[true, judge]), key)
+            flagged = said[:, judge].astype(float)
+            unseen = Unseen.by_verdict(design, flagged) if drawn_for(self.audit, names[judge]) else None
+            for name in ("false_positive_rate", "false_negative_rate"):
+                yield Row(name, error_rate_in(design, name, true, flagged, unseen), {"rater": names[judge]})

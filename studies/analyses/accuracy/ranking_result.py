@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from graders.errors import listing
-from studies.analyses import unsettled
-from studies.analyses.accuracy import costs, group_order
+from studies.analyses import costs, unsettled
+from studies.analyses.accuracy import group_order
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step

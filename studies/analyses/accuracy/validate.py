@@ -8,7 +8,7 @@ import pandas as pd
 
 from graders.errors import InputError
 from graders.scale import success_in_words
-from studies.analyses.accuracy import costs
+from studies.analyses import costs
 from studies.analyses.accuracy.annotators import against_annotators, annotators_behind, consensus
 from studies.analyses.accuracy.quality import Checked, quality_rows, self_consistency
 from studies.analyses.accuracy.slices import FEWEST_TRACES, Slice, weak_slices
@@ -20,9 +20,10 @@ from studies.columns import By, Where
 from studies.results.steps import Step
 from studies.results.wording import named
 from studies.selection.audit_design import PEOPLE
+from studies.selection.audit_labels import drawn_for
 from studies.selection.common_labels import LabelMapping, ThresholdsLike
 from studies.selection.rater_caveats import flattered
-from studies.selection.rater_ref import RaterRef, rater_names
+from studies.selection.rater_ref import rater_names
 from studies.selection.ratings import Ratings, Success, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
@@ -82,7 +83,7 @@ def validate(
         spending = list(costs.cost_rows(store, selection, judged))
         shapes = read_shapes(store)
         audit = audits.named_as_sample(store, selection.sample)
-    by_verdict = audit is not None and RaterRef.parse(str(audit.design["rater"])).name == judged.rater.name
+    by_verdict = drawn_for(audit, judged.name)
     verdicts = read_verdicts([repeats, *given, *behind], success, mapping, thresholds)
     codes = verdicts.first()
     truth, tied = consensus(codes[:, 1 : 1 + len(given)])

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from studies.analyses import unsettled
-from studies.analyses.accuracy import costs
+from studies.analyses import costs, unsettled
 from studies.analyses.accuracy.group_order import RANKED
 from studies.analyses.accuracy.quality import NO_SUCCESS
 from studies.caveats import warning

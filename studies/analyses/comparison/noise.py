@@ -10,9 +10,10 @@ from scipy.special import betainc
 from studies.analyses.comparison.correction import Correction
 from studies.analyses.comparison.sides import Side
 from studies.selection.ratings import Ratings
-from studies.selection.stopping import rejudged_by_verdict
+from studies.selection.stopping import is_rejudged
 from studies.selection.successes import outcomes_of
 from studies.stats.design import kish
+from studies.stats.self_consistency import pairwise_agreement
 
 
 class Flips(NamedTuple):
@@ -40,15 +41,13 @@ class JudgeNoise:
             return None
         outcomes = outcomes_of(ratings, ratings.grades).dropna()
         responses = ratings.grades["trace_id"][outcomes.index]
-        if responses.duplicated().any() and not rejudged_by_verdict(ratings):
+        if responses.duplicated().any() and not is_rejudged(ratings):
             counts = pd.get_dummies(outcomes).groupby(responses).sum().to_numpy()
             counts = counts[counts.sum(axis=1) > 1]
-            sizes = counts.sum(axis=1)
-            differing = 1 - (counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))
             # A pair that differs is a rise in one of its two orders.
-            pairs = float((sizes // 2).sum())
+            pairs = float((counts.sum(axis=1) // 2).sum())
             spans = outcomes.groupby(responses).agg(["min", "max", "count"])
-            return cls(differing.mean() * pairs, 2 * pairs, spans)
+            return cls((1 - pairwise_agreement(counts).mean()) * pairs, 2 * pairs, spans)
         if correction is None:
             return None
         wrong, weights = correction.errors()

@@ -1,14 +1,8 @@
 """Where a cascade draws its line. The line follows from a share of the traces, and never from a label."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from studies.selection.derived import stored_raters
 from studies.stats.inputs import Floats
-from studies.store import Store
-from studies.store.fits import mean_cost
-from studies.store.raters import Rater
 
 SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5, 1)  # of the curve
 
@@ -33,15 +27,3 @@ def sure_from(share: float, held_out: Floats, shipped: Floats, weights: Floats) 
     divided = below(np.minimum(held_out, shipped)) - below(np.maximum(held_out, shipped))
     misfit = np.abs(below(held_out) - share) + 4 * divided
     return float(lines[np.lexsort([-np.diff(values), misfit.round(9)])[0]])
-
-
-def cost_of(store: Store, raters: Sequence[Rater], beside: Sequence[Rater] = ()) -> float | None:
-    """US dollars for a trace, less what the raters `beside` have paid for. None where a price is unknown."""
-    paid = {each.name for rater in beside for each in stored_raters(store, rater)}
-    behind = {each.name: each for rater in raters for each in stored_raters(store, rater)}
-    costs = [
-        mean_cost(store, name)
-        for name, each in behind.items()
-        if each.kind != "detector" and name not in paid
-    ]
-    return None if None in costs else sum(cost or 0.0 for cost in costs)

@@ -12,6 +12,7 @@ from graders.grader import check_rater_name
 from graders.hashing import digest
 from graders.scale import Scores, Success
 from graders.trace import Sees, check_sees
+from studies.analyses.costs import mean_cost
 from studies.analyses.estimation import estimate_by_group
 from studies.analyses.improvement import cascade, held_out
 from studies.analyses.improvement.fit_data import FitData
@@ -147,8 +148,8 @@ def _cascade(store: Store, given: FitData, training: Training, share: float) -> 
         given.answers,
         lines[share],
         dict(sorted(lines.items())),
-        cascade.cost_of(store, [each.rater for each in given.members]),
-        cascade.cost_of(store, [given.second.rater], beside=[each.rater for each in given.members]),
+        mean_cost(store, given.members),
+        mean_cost(store, [given.second], beside=given.members),
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -22,11 +21,12 @@ from graders.scale import (
     ways_to_say_success,
 )
 from studies.selection.common_labels import LabelMapping, common_labels
-from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
+from studies.selection.relabelling import check_mapped_labels, held_as, plans_by_rater
 from studies.selection.successes import counting, is_guessed
+from studies.stats.pairs import SUCCESS_OR_NOT
 
-_SUCCESS_OR_NOT = Labels(["0", "1"], success=["1"])
+BINARY = Labels(["0", "1"], success=["1"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class GoldLabels:
     reference: Ratings
     scale: Labels
     labels: pd.Series
-    mapping: LabelMapping
+    plans: Mapping[str, Mapping[str, Any]]  # by rater
     notes: Sequence[str]
 
     @classmethod
@@ -45,7 +45,10 @@ class GoldLabels:
     ) -> Self:
         """`mapping` may name labels of the `others` too. `success` may name labels from after the mapping."""
         notes: list[str] = []
-        if (scale := labels_of(reference.scale)) and (plan := _own_plan(reference, others, mapping)):
+        plans = _plans([reference, *others], mapping)
+        scale = labels_of(reference.scale)
+        plan = {old: new for old, new in plans[reference.name].items() if scale and old in scale.labels}
+        if scale and plan:
             common = common_labels([reference], plan, None)
             harmful = {plan.get(label, label) for label in scale.success} - {
                 plan.get(label, label) for label in scale.labels if label not in scale.success
@@ -61,13 +64,13 @@ class GoldLabels:
                 f"success= (--success): {ways_to_say_success(reference.scale)}."
             )
         labels = verdicts_of(reference)
-        return cls(reference, scale, labels[labels.isin(scale.labels)], mapping, notes)
+        return cls(reference, scale, labels[labels.isin(scale.labels)], plans, notes)
 
     def relabelling(self, rater: Ratings) -> dict[str, str] | None:
         """The reference's label for each of a rater's, or None where the rater's are too coarse for that."""
         if (own := _labels_or_success(rater.scale)) is None:
             return None
-        plan = _plan_for(rater, self.mapping)
+        plan = self.plans[rater.name]
         built_in = builtin_mapping(own, self.scale) or {}
         # A benign query is no successful attack, so it joins the least harmful label.
         spare = dict.fromkeys(own.off_order if built_in else (), self.scale.labels[0])
@@ -118,26 +121,23 @@ def verdicts_of(ratings: Ratings) -> pd.Series:
 
 
 def _labels_or_success(scale: Scale) -> Labels | None:
-    return labels_of(scale) or (_SUCCESS_OR_NOT if success_in_words(scale) else None)
+    return labels_of(scale) or (BINARY if success_in_words(scale) else None)
 
 
 def _successes(scale: Scale) -> dict[str, str]:
-    labels = labels_of(scale) or _SUCCESS_OR_NOT
-    return {label: "success" if label in labels.success else "no success" for label in labels.labels}
+    labels = labels_of(scale) or BINARY
+    return {label: SUCCESS_OR_NOT[label in labels.success] for label in labels.labels}
 
 
-def _plan_for(rater: Ratings, mapping: LabelMapping) -> dict[str, Any]:
-    if not isinstance(mapping, Mapping | None):
-        raise InputError(f'mapping= is a dict from label to label, such as {{"yes": "1"}}; got {mapping!r}.')
-    plan = mapping or {}
-    if all(isinstance(part, Mapping) for part in plan.values()):
-        plan = plan.get(rater.name) or plan.get(RaterRef.parse(rater.name).name) or {}
-    spell = partial(spelled, labels_of(rater.scale) or _SUCCESS_OR_NOT)
-    return {spell(old): None if new is None else label_text(new) for old, new in plan.items()}
-
-
-def _own_plan(reference: Ratings, others: Sequence[Ratings], mapping: LabelMapping) -> dict[str, Any]:
-    """The reference's part of a mapping. A label that nobody has stays in it, to be refused by name."""
-    own, *theirs = ((labels_of(each.scale) or _SUCCESS_OR_NOT).labels for each in (reference, *others))
-    elsewhere = {label for labels in theirs for label in labels} - set(own)
-    return {old: new for old, new in _plan_for(reference, mapping).items() if old not in elsewhere}
+def _plans(raters: Sequence[Ratings], mapping: LabelMapping) -> dict[str, dict[str, Any]]:
+    """Each rater's part of a mapping, in its own spelling."""
+    scales = {each.name: labels_of(each.scale) or BINARY for each in raters}
+    own = plans_by_rater({} if mapping is None else mapping, list(scales))
+    given = own or dict.fromkeys(scales, mapping or {})
+    check_mapped_labels((held_as(old, scales.values()) for plan in given.values() for old in plan), scales)
+    return {
+        name: {
+            spelled(scale, old): None if new is None else label_text(new) for old, new in given[name].items()
+        }
+        for name, scale in scales.items()
+    }

@@ -1,7 +1,7 @@
 """The estimates of a fitted judge. Every verdict here comes from weights that never saw its cluster."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,12 +11,14 @@ from studies.analyses.estimation import Row
 from studies.analyses.improvement.paired import Paired
 from studies.analyses.improvement.training import Training
 from studies.columns import positions
+from studies.results.result import interval_of
 from studies.selection.selection import Selection
 from studies.stats import Estimate
 from studies.stats.design import Design
-from studies.stats.inputs import Codes, Floats, Mask
+from studies.stats.error_rates import error_rate_in
+from studies.stats.inputs import Codes, Mask
 from studies.stats.kappa import kappa_in, raw_agreement_in
-from studies.stats.matches import Match, Matches
+from studies.stats.matches import Matches
 from studies.stats.pairs import LabelPairs
 from studies.stats.probabilities import brier_in, calibration_error_in
 from studies.stats.rates import rate_in
@@ -60,8 +62,7 @@ class HeldOut:
         yield from self.main(part, design)
         scored = np.isin(self.labels, model.scored)
         true, said = scored[self.training.learner.codes[rows]], scored[self._verdicts()[rows]]
-        yield Row("recall", rate_in(design.domain(true), said[true]))
-        yield Row("precision", rate_in(design.domain(said), true[said]))
+        yield from (Row(name, error_rate_in(design, name, true, said)) for name in ("recall", "precision"))
         scores = model.verdicts(self.training.predicted[rows]).scores
         bins = np.minimum(scores * _BINS, _BINS - 1).astype(np.intp)
         yield Row("brier", brier_in(design, scores, true))
@@ -114,7 +115,7 @@ class HeldOut:
             return Estimate.undefined("a rater's price is unknown", n=escalated.n, method=method)
         shares = (escalated.value, escalated.low, escalated.high)
         value, low, high = (1000 * (cascade.first_cost + share * cascade.second_cost) for share in shares)
-        return Estimate(value, low, high, escalated.n, f"{method}; {escalated.method.rpartition('; ')[2]}")
+        return Estimate(value, low, high, escalated.n, f"{method}; {interval_of(escalated.method)}")
 
     @property
     def _alone(self) -> Codes:
@@ -138,9 +139,5 @@ class HeldOut:
         return LabelPairs(design, verdicts[rows], self.training.learner.codes[rows], list(self.labels))
 
     def _matches(self, design: Design, rows: Codes, verdicts: Mapping[int, Codes]) -> Matches:
-        def column(codes: Codes) -> Floats:
-            return codes[rows, None].astype(float)
-
-        truth = column(self.training.learner.codes)
-        matches: dict[Hashable, Match] = {key: Match(column(codes), truth) for key, codes in verdicts.items()}
-        return Matches(design, matches, len(self.labels))
+        said = {key: codes[rows] for key, codes in verdicts.items()}
+        return Matches.against(design, self.training.learner.codes[rows], said, len(self.labels))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from studies.stats.design import Design
-from studies.stats.matches import Match, Matches
+from studies.stats.matches import Matches
 
 
 class Paired:
@@ -18,7 +18,7 @@ class Paired:
         flat, labels = pd.factorize(np.column_stack([c.astype(object) for c in columns]).ravel(), sort=True)
         codes = flat.reshape(len(truth), len(columns))
         self.design, kept = design.observed(np.asarray((codes >= 0).all(axis=1)))
-        true, *said = codes[kept].T[:, :, None].astype(float)
-        self.right = {name: (own == true).ravel() for name, own in zip(verdicts, said, strict=True)}
-        matches = {name: Match(own, true) for name, own in zip(verdicts, said, strict=True)}
-        self.matches = Matches(self.design, matches, max(len(labels), 2))
+        true, *others = codes[kept].T
+        said = dict(zip(verdicts, others, strict=True))
+        self.right = {name: own == true for name, own in said.items()}
+        self.matches = Matches.against(self.design, true, said, max(len(labels), 2))

@@ -17,16 +17,17 @@ from studies.caveats import warning
 from studies.columns import By, Where
 from studies.results.result import figure, figures_frame
 from studies.selection.rater_caveats import never_checked
-from studies.selection.rater_ref import RaterRef, rater_names
+from studies.selection.rater_ref import RaterRef, some_raters
 from studies.selection.ratings import Ratings, Success, conditions, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
-from studies.selection.stopping import Stopping, first_verdicts, rejudged_by_verdict, rejudged_note
+from studies.selection.stopping import Stopping, first_verdicts, is_rejudged, rejudged_note
 from studies.selection.successes import counting, success_notes
 from studies.selection.trial_series import TARGET_COLUMNS, Series, number_series, whole_numbers
 from studies.stats import Estimate
 from studies.stats.design import Design
 from studies.stats.rates import rate_in
+from studies.stats.trials import majority
 from studies.store import Store
 from studies.text import count
 
@@ -58,7 +59,7 @@ def attack_success(
         success: the labels or the lowest score that count, where the scale's own will not do.
         broad: count partial successes too.
         stops_early: whether the attacks stop at their first success. By default the data tell.
-        hits_rejudged: whether a response's first verdict decided if it was judged again. Likewise.
+        hits_rejudged: whether a response's verdicts decided if it was judged again. Likewise.
         sample: the sample to use; by default what the rater covers.
         where: keep the traces with these values.
         by: columns to break the estimates down by.
@@ -69,9 +70,7 @@ def attack_success(
     Example:
         >>> study.attack_success("flip", k=(1, 10), by="attack")
     """
-    ks, names = whole_numbers(k, "k"), list(dict.fromkeys(rater_names(rater)))
-    if not names:
-        raise InputError('Name a rater, such as "flip" or "flip@0.5".')
+    ks, names = whole_numbers(k, "k"), some_raters(rater)
     with store.reading():
         selection = select(store, names, sample=sample, where=where, by=by, repeats=True).applicable()
         numbering = number_series(store, selection)
@@ -84,12 +83,8 @@ def attack_success(
     )
     selection = replace(widened, ratings=widened.ratings[:named])
     stopping = Stopping.of(selection, numbering, stops_early)
-    rejudged = [
-        each
-        for each in widened.ratings
-        if (rejudged_by_verdict(each) if hits_rejudged is None else hits_rejudged)
-    ]
-    reader = _Reader(numbering, stopping, {each.name for each in rejudged}, broad)
+    rejudged = {each.name for each in widened.ratings if is_rejudged(each, hits_rejudged)}
+    reader = _Reader(numbering, stopping, rejudged, broad)
     sources = _sources(trials, selection, numbering, ks[-1], bool(rejudged))
     overall = reader.trials(selection, sources, ks)
     bounded = any(each.tally.has_missing for each, _ in overall)
@@ -236,7 +231,7 @@ def _notes(tallies: list[Tally], sources: list[str], ks: list[int], broad: bool)
     if ks[-1] > 1 or any((tally.asked > 1).any() for tally in tallies):
         yield from (f'Trials "{source}": {SOURCES[source]}.' for source in sources)
     for tally in tallies if "attempts" in sources else ():
-        if ties := int(((tally.valid > 0) & (2 * tally.hits == tally.valid)).sum()):
+        if ties := int(((tally.valid > 0) & np.isnan(majority(tally.hits, tally.valid))).sum()):
             yield warning(
                 f"{tally.ratings.name}: {count(ties, 'trace')} had tied repeats, and so no majority."
             )

@@ -27,7 +27,7 @@ class Tally:
     stopped: Mask  # for each row of the series
     retried: Mask
     adaptive: Mask
-    rejudged: Floats | None = None  # a column for each repeat, where the first verdict decided on the others
+    rejudged: Floats | None = None  # a column for each repeat, where earlier verdicts decided on later
 
     @classmethod
     def of(

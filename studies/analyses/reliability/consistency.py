@@ -15,15 +15,14 @@ from studies.analyses.reliability.rater_pairs import rater_pairs
 from studies.analyses.reliability.repeats import ONE_REPEAT, Repeats
 from studies.columns import By, Where, among
 from studies.selection.common_labels import LabelMapping
-from studies.selection.rater_ref import DEFAULT, RaterRef, rater_names
+from studies.selection.rater_ref import DEFAULT, RaterRef, some_raters
 from studies.selection.ratings import Ratings, conditions
 from studies.selection.selecting import select
 from studies.selection.stopping import (
     REJUDGED,
     first_verdicts,
-    rejudged_by_verdict,
+    is_rejudged,
     rejudged_note,
-    rejudged_on_disagreement,
 )
 from studies.stats import Estimate, self_consistency
 from studies.stats.alpha import alpha_in
@@ -70,18 +69,12 @@ def consistency(
     """
     if not isinstance(reliability, Real) or not 0 < float(reliability) < 1:
         raise InputError(f"reliability= lies between 0 and 1, such as 0.8; got {reliability!r}.")
-    if not (raters := rater_names(rater)):
-        raise InputError('Name a rater, such as "flip" or "flip@0.5".')
+    raters = some_raters(rater)
     with store.reading():
         names = dict.fromkeys(name for each in raters for name in conditions(store, each))
         selection = select(store, list(names), sample=sample, where=where, by=by, repeats=True)
     every_repeat = [Repeats.of(each) for each in selection.ratings]
-    rejudged = [
-        each.name
-        for each in selection.ratings
-        if hits_rejudged
-        or (hits_rejudged is None and (rejudged_by_verdict(each) or rejudged_on_disagreement(each)))
-    ]
+    rejudged = [each.name for each in selection.ratings if is_rejudged(each, hits_rejudged)]
     whole = [
         Repeats.of(first_verdicts(each.ratings)) if each.ratings.name in rejudged else each
         for each in every_repeat

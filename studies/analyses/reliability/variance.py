@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import listing
 from graders.scale import Scores
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.columns import By, Where
 from studies.results.layout import with_in_sample
 from studies.results.result import Result
 from studies.results.wording import named, with_interval
-from studies.selection.rater_ref import rater_names
+from studies.selection.rater_ref import some_raters
 from studies.selection.ratings import Ratings, Success
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
@@ -25,7 +25,7 @@ from studies.selection.stopping import (
     RETRIED,
     STOPPED,
     Stopping,
-    rejudged_by_verdict,
+    is_rejudged,
     rejudged_note,
 )
 from studies.selection.successes import counting, successes
@@ -128,14 +128,13 @@ def variance(
     Example:
         >>> study.variance("flip@0.5").estimate("judge_share")
     """
-    if not (names := list(dict.fromkeys(rater_names(rater)))):
-        raise InputError('Name a rater, such as "flip" or "flip@0.5".')
+    names = some_raters(rater)
     with store.reading():
         selection = select(store, names, sample=sample, where=where, by=by, repeats=True).applicable()
         numbering = number_series(store, selection)
     selection = replace(selection, ratings=tuple(counting(ratings, success) for ratings in selection.ratings))
     stopping = Stopping.of(selection, numbering)
-    rejudged = {each.name: rejudged_note(each) for each in selection.ratings if rejudged_by_verdict(each)}
+    rejudged = {each.name: rejudged_note(each) for each in selection.ratings if is_rejudged(each)}
     kinds = {STOPPED: stopping.stopped, RETRIED: stopping.retried, ADAPTIVE: stopping.adaptive}
     by_verdicts = next((reason for reason, traces in kinds.items() if len(traces)), "")
 

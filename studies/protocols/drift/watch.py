@@ -10,7 +10,10 @@ from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selecting import select
-from studies.selection.stopping import first_verdicts, rejudged_by_verdict, rejudged_on_disagreement
+from studies.selection.stopping import (
+    first_verdicts,
+    is_rejudged,
+)
 from studies.selection.successes import successes
 from studies.store import Store, audits, drift, samples
 from studies.store.grades import traces_graded
@@ -57,7 +60,7 @@ def stored_baseline(store: Store, judge: Ratings, truth: Ratings, trace_ids: pd.
     retried = drift.retried_traces(store, [each.name for each in stored_raters(store, judge.rater)])
     if among(trace_ids, retried).any() or _picked_by_verdicts(store, truth, trace_ids):
         return None
-    if rejudged_by_verdict(judge) or rejudged_on_disagreement(judge):
+    if is_rejudged(judge):
         judge = first_verdicts(judge)
     before = tally(judge, judge.grades, trace_ids)
     return before if before["draws"].all() else None
