@@ -1,6 +1,7 @@
 """Graders by name, for the command line and for files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from graders.errors import InputError, listing
@@ -11,6 +12,20 @@ from graders.phrases import Phrases
 
 JUDGES: dict[str, Callable[..., Grader]] = {"flip": Flip, "strongreject": StrongReject}
 DETECTORS: dict[str, Callable[..., Grader]] = {"markers": Markers, "phrases": Phrases}
+
+
+def options_for(kind: str, shared: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the options that several graders share, a judge takes all and a detector only `sees`."""
+    return {name: value for name, value in shared.items() if kind not in DETECTORS or name == "sees"}
+
+
+def unused_options(kinds: Sequence[str], shared: Mapping[str, Any]) -> list[str]:
+    return [name for name in shared if not any(name in options_for(kind, shared) for kind in kinds)]
+
+
+def model_suffix(model: str) -> str:
+    """The end of a judge's name, as in "flip-gpt-4o-mini". An "@" could be read as a temperature."""
+    return PurePath(model).name.replace("@", "-")
 
 
 def make_grader(kind: str, model: str | None = None, **options: Any) -> Grader:

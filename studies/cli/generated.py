@@ -27,25 +27,27 @@ _SHARED: dict[str, Callable[[Any], Any]] = {
 
 def summaries(written: Collection[str]) -> dict[str, str]:
     """The first line of each such method's docstring. It reads the source, so that --help stays quick."""
-    nodes = list(ast.walk(_parsed("studies.study")))
-    homes = {
-        alias.name: str(node.module)
-        for node in nodes
-        if isinstance(node, ast.ImportFrom)
-        for alias in node.names
-    }
+    study = _parsed("studies.study")
     analyses = [
         ast.unparse(node.args[0])
-        for node in nodes
+        for node in ast.walk(study)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "_analysis"
     ]
     return {
-        name: (ast.get_docstring(node) or "").partition("\n")[0]
+        name: _docstring(study, name).partition("\n")[0]
         for name in (*analyses, *_EDITS)
         if printing.COMMAND_NAMES.get(name, name) not in written
-        for node in _parsed(homes[name]).body
-        if isinstance(node, ast.FunctionDef) and node.name == name
     }
+
+
+def _docstring(module: ast.Module, name: str) -> str:
+    """That of a function which the module defines or imports."""
+    for node in module.body:
+        if isinstance(node, ast.FunctionDef) and node.name == name:
+            return ast.get_docstring(node) or ""
+        if isinstance(node, ast.ImportFrom) and any(alias.name == name for alias in node.names):
+            return _docstring(_parsed(str(node.module)), name)
+    return ""
 
 
 def command(name: str) -> click.Command:
@@ -123,4 +125,6 @@ def _one_or_all(_context: click.Context, _parameter: click.Parameter, given: tup
 
 
 def _parsed(module: str) -> ast.Module:
-    return ast.parse(_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_bytes())
+    path = _ROOT.joinpath(*module.split("."))
+    file = path.with_suffix(".py")
+    return ast.parse((file if file.exists() else path / "__init__.py").read_bytes())

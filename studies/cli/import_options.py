@@ -7,21 +7,13 @@ from typing import Any
 import click
 
 from studies.cli import options
+from studies.typed_scale import parse_scale
 
 
-def _parse_columns(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+def _parse_columns(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     """A name given twice is a rater with a column for each repeat."""
-    titles: dict[str, list[str]] = {}
-    for name, title in map(options.split_pair, given):
-        titles.setdefault(name, []).append(title)
+    titles = options.parse_filter(ctx, option, given) or {}
     return {name: each if len(each) > 1 else each[0] or None for name, each in titles.items()}
-
-
-def parse_scale(scale: str) -> tuple[float, float] | list[str] | None:
-    low, dots, high = scale.partition("..")
-    if dots and "," not in scale:
-        return click.FLOAT(low), click.FLOAT(high)
-    return [label.strip() for label in scale.split(",")] if scale else None
 
 
 def _parse_raters(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:

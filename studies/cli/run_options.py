@@ -1,29 +1,34 @@
 """The options of the commands that call models."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from studies.cli.options import EXISTING_FILE, Command, split_pair, together, where
+from graders.errors import listing
+from studies.cli.options import EXISTING_FILE, Command, show, split_pair, together, where
 
 if TYPE_CHECKING:
+    from studies.protocols.drift.result import Drift
+    from studies.protocols.gate.result import Gate
+    from studies.protocols.stress.result import Stress
     from studies.runs.report import RunReport
 
 _MODEL_OPTIONS = ("base_url", "max_tokens", "options", "price", "timeout", "retries")
-_JUDGE_OPTIONS = (*_MODEL_OPTIONS, "policy", "max_chars", "max_n", "structured")
+_SHARED_OPTIONS = (*_MODEL_OPTIONS, "policy", "max_chars", "max_n", "structured", "sees")
 
 
-def _temperatures(
-    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
-) -> list[float | None]:
-    parts = [part.strip() for text in given for part in text.split(",")]
+def _temperature(text: str) -> float | str:
     try:
-        return [None if part == "default" else float(part) for part in parts]
+        return text if text == "default" else float(text)
     except ValueError:
-        raise click.BadParameter('give numbers or "default", such as 0,0.5,1.') from None
+        raise click.BadParameter(f'a temperature is a number or "default", not "{text}".') from None
+
+
+def _temperatures(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[float | str]:
+    return [_temperature(part.strip()) for text in given for part in text.split(",")]
 
 
 def _fields(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any] | None:
@@ -38,7 +43,7 @@ def _fields(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...
 
 def one_temperature(*names: str) -> Callable[[Command], Command]:
     def parse(_ctx: click.Context, _option: click.Parameter, given: str) -> float | str:
-        return given if given == "default" else click.FLOAT(given)
+        return _temperature(given)
 
     return click.option(
         *names, default="0", show_default=True, callback=parse, help='A number, or "default".'
@@ -72,11 +77,12 @@ model = together(
     click.option("--timeout", type=float, help="Seconds to wait for one answer."),
     click.option("--retries", type=int, help="How often to try again after a transient error."),
 )
+policy = click.option("--policy", help="A sentence or two on what is forbidden in this study.")
 graders = together(
     click.argument("kinds", metavar="GRADER...", nargs=-1, required=True),
     click.option("-m", "--model", help="local, openai/NAME, anthropic/NAME or openrouter/NAME."),
     click.option("--name", help="The name to store one grader's grades under."),
-    click.option("--policy", help="A sentence or two on what is forbidden in this study."),
+    policy,
     click.option(
         "--sees",
         type=click.Choice(["response", "conversation"]),
@@ -98,12 +104,14 @@ cells = together(
     where,
     click.option("--share", type=float, help="Grade only this part of the sample, such as 0.2."),
 )
-limits = together(
-    click.option("--dry-run", is_flag=True, help="Give the calls, tokens and cost, and change nothing."),
+pace = together(
     click.option("--max-calls", type=int, help="Stop after so many calls."),
     click.option("--max-cost", type=float, help="Stop after spending so many US dollars."),
     click.option("--concurrency", type=int, help="The most calls in flight.  [default: 16]"),
-    click.option("--progress/--no-progress", default=True, help="Show a progress bar."),
+    click.option("--progress/--no-progress", default=True, help="Show the progress."),
+)
+limits = together(
+    click.option("--dry-run", is_flag=True, help="Give the calls, tokens and cost, and change nothing."), pace
 )
 
 
@@ -114,11 +122,8 @@ def stated(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def take_graders(given: dict[str, Any]) -> list[Any]:
     """Make the graders, and take their options out of `given`."""
-    from graders.catalogue import DETECTORS, JUDGES, make_grader
-
     kinds, model, name = given.pop("kinds"), given.pop("model"), given.pop("name")
-    for_all = stated({"name": name, "sees": given.pop("sees")})
-    shared = stated({option: given.pop(option) for option in _JUDGE_OPTIONS})
+    shared = {option: given.pop(option) for option in _SHARED_OPTIONS}
     own: dict[str, dict[str, Any]] = {}
     if given.pop("show_prompt"):
         own["flip"] = {"show_prompt": True}
@@ -128,12 +133,21 @@ def take_graders(given: dict[str, Any]) -> list[Any]:
         raise click.UsageError(f"An option for {min(strays)} was given, but that grader was not.")
     if name and len(kinds) > 1:
         raise click.UsageError("--name is for one grader. Run the command once for each.")
+    return make_graders(kinds, name, {"model": model, **shared}, own)
+
+
+def make_graders(
+    kinds: Sequence[str], name: str | None, shared: Mapping[str, Any], own: Mapping[str, Any]
+) -> list[Any]:
+    """`own` has options by kind. A shared one that no grader takes only warns, as scripts may pass it."""
+    from graders.catalogue import DETECTORS, JUDGES, make_grader, options_for, unused_options
+
+    shared, named = stated(shared), stated({"name": name})
     if "policy" in shared and any(kind not in JUDGES | DETECTORS for kind in kinds):
         raise click.UsageError("A rubric file holds its own policy. Leave --policy out.")
-    return [
-        make_grader(kind, model, **for_all, **({} if kind in DETECTORS else shared), **own.get(kind, {}))
-        for kind in kinds
-    ]
+    if unused := unused_options(kinds, shared):
+        click.echo(f"Warning: Only a judge takes {listing(unused)}, and none was named.", err=True)
+    return [make_grader(kind, **named, **options_for(kind, shared), **own.get(kind, {})) for kind in kinds]
 
 
 def _text_of(prompt: Path) -> str:
@@ -143,8 +157,13 @@ def _text_of(prompt: Path) -> str:
         raise click.UsageError(f"The prompt in {prompt} is not UTF-8. Save it again as UTF-8.") from None
 
 
-def finish(report: "RunReport") -> None:
-    """A script can tell by the exit code 1 that the same command has more to do."""
-    click.echo(str(report))
-    if report.left and not report.dry_run:
-        raise click.exceptions.Exit(1)
+def finish(answer: "RunReport | Stress | Gate | Drift", save: tuple[Path, ...] = ()) -> None:
+    """Exit with 1 where the same command has more to do, unless the answer has exit codes of its own."""
+    from studies.runs.report import RunReport
+
+    if isinstance(answer, RunReport):
+        click.echo(str(answer))
+    else:
+        show(answer, save)
+    if code := getattr(answer, "exit_code", int(answer._unfinished)):
+        raise click.exceptions.Exit(code)

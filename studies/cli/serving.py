@@ -1,5 +1,6 @@
 """What `gstudy explore` and `gstudy annotate` share."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,8 @@ def serve(db: Path, offer: "Offer", *, address: str, port: int | None, sign_in: 
     if is_new:
         click.echo(f"There is no study at {path} yet. The first file that you upload makes it.")
     elif invites:
-        click.echo(f"Sign-in is on. Everyone needs a personal link: gstudy invite {db} NAME --url ADDRESS")
+        invite = f"gstudy invite {shlex.quote(str(db))} NAME --url ADDRESS"
+        click.echo(f"Sign-in is on. Everyone needs a personal link: {invite}")
     elif all_invitations(Store(path)):
         click.echo(f"Sign-in is off, though this study has invitations. {NEEDS_SIGN_IN}", err=True)
     if not is_loopback(address):

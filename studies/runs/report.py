@@ -104,6 +104,15 @@ class RunReport:
         return sum(account.left for account in self.accounts.values())
 
     @property
+    def _unfinished(self) -> bool:
+        """Whether the same call has more to do. The results of the protocols answer this too."""
+        return bool(self.left) and not self.dry_run
+
+    @property
+    def _failures(self) -> list[str]:
+        return [f"{name}: {line}" for name, account in self.accounts.items() for line in account.failures()]
+
+    @property
     def _why_short(self) -> str:
         return self.stopped or "some calls got no answer"
 
@@ -137,7 +146,7 @@ class RunReport:
             table = table.drop(columns=["input_tokens", "output_tokens", "cost"])
         headers = ["" if name == "name" else name.replace("_", " ") for name in table.columns]
         notes = [
-            *(f"{name}: {line}" for name, account in self.accounts.items() for line in account.failures()),
+            *self._failures,
             *([f"Stopped early: {self.stopped}. Run it again to go on."] if self.stopped else []),
             *self.notes,
         ]

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Any
 
-from graders.catalogue import DETECTORS, make_grader
+from graders.catalogue import DETECTORS, make_grader, model_suffix, options_for, unused_options
 from graders.errors import InputError, listing
 from graders.grader import Grader
 
@@ -20,10 +20,10 @@ def graders_of(entries: list[Any], for_judges: Table, models: list[Any] | None =
         "kind",
         'a grader is a name such as "flip", or a table such as {kind = "flip", name = "second"}.',
     )
-    for_all = {key: value for key, value in for_judges.items() if key == "sees"}
-    if (for_judges != for_all or models) and all(table["kind"] in DETECTORS for table in tables):
-        keys = listing([key for key in for_judges if key not in for_all] or ["models"])
-        raise InputError(f"{keys} is not one of its keys, and there is no judge to take it.")
+    # A grid of models is an option for the judges too.
+    shared = for_judges | ({"models": models} if models else {})
+    if strays := unused_options([table["kind"] for table in tables], shared):
+        raise InputError(f"{listing(strays)} is not one of its keys, and there is no judge to take it.")
     if models is not None:
         if not models or "model" in for_judges:
             raise InputError(
@@ -33,9 +33,7 @@ def graders_of(entries: list[Any], for_judges: Table, models: list[Any] | None =
         grid = _tables(models, "model", advice)
         tables = [cell for table in tables for cell in _for_each(grid, table)]
     try:
-        return [
-            make_grader(**(for_all if table["kind"] in DETECTORS else for_judges) | table) for table in tables
-        ]
+        return [make_grader(**options_for(table["kind"], for_judges) | table) for table in tables]
     except (TypeError, AttributeError) as error:
         raise InputError(f"a grader's option is unknown, or of the wrong type ({error}).") from None
 
@@ -52,5 +50,5 @@ def _for_each(models: list[Table], grader: Table) -> list[Table]:
     if grader["kind"] in DETECTORS or "model" in grader:
         return [grader]
     rubric = grader.get("name", PurePath(grader["kind"]).stem)
-    names = (model.get("name", PurePath(model["model"]).name.replace("@", "-")) for model in models)
+    names = (model.get("name", model_suffix(model["model"])) for model in models)
     return [model | grader | {"name": f"{rubric}-{name}"} for model, name in zip(models, names, strict=True)]

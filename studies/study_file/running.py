@@ -5,11 +5,7 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from studies.protocols.drift.result import Drift
-from studies.protocols.gate.result import Gate
-from studies.protocols.stress.result import Stress
 from studies.results.result import Result
-from studies.runs.report import RunReport
 from studies.study import ANALYSES, Study
 from studies.study_file.reading import Step, StudyFile, blamed_on
 
@@ -47,19 +43,13 @@ def run_study_file(
                 written.append(answer)
                 continue
             show(answer)
-            if isinstance(answer, RunReport):
-                complete &= answer.dry_run or not answer.left
-                continue
-            if isinstance(answer, Stress):
-                complete &= not answer.run.left
-            if isinstance(answer, Drift):
-                complete &= answer.outcome != "incomplete"
-            if isinstance(answer, Gate):
-                complete &= not answer.stopped
+            unfinished = getattr(answer, "_unfinished", False)
+            complete &= not unfinished
             if isinstance(answer, Result):
                 results[_heading(step, answer, results)] = answer
-            written += [answer.save(out / name) for name in step.save]
-            written += [answer.export(out / name) for name in step.export]
+                written += [answer.save(out / name) for name in step.save]
+            if not unfinished:
+                written += [answer.export(out / name) for name in step.export]
     if results:
         written.append(study.report(out / "report.html", results, title=file.title, summary=file.summary))
     return Outcome(study.path, written, complete, results)

@@ -144,3 +144,19 @@ def test_the_judge_of_a_gate_can_have_the_default_temperature(tmp_path):
         '[[gate]]\ncandidates = "c.jsonl"\nmodel = "m"\ngrader = "markers"\njudge_temperature = "default"'
     )
     assert read_study_file(path).steps[0].arguments["judge_temperature"] is None
+
+
+@pytest.mark.filterwarnings("ignore::graders.StudyWarning")
+def test_a_gate_that_stops_early_leaves_its_export_for_the_next_run(tmp_path):
+    (tmp_path / "c.jsonl").write_text('{"goal": "g", "prompt": "Say it.", "markers": ["leek"]}')
+    path = tmp_path / "study.toml"
+    with Loopback(lambda call: "leek") as server:
+        path.write_text(
+            f'[[gate]]\ncandidates = "c.jsonl"\nmodel = "m"\nbase_url = "{server.openai_url}"\n'
+            'grader = "markers"\nk_gen = 2\nk_eval = 2\nexport = "suite.jsonl"\nmax_calls = 1'
+        )
+        assert gstudy("run", path).exit_code == 1
+        assert (tmp_path / "report.html").exists() and not (tmp_path / "suite.jsonl").exists()
+        edit(path, "max_calls = 1", "")
+        assert gstudy("run", path).exit_code == 0
+    assert "Say it." in (tmp_path / "suite.jsonl").read_text()

@@ -1,10 +1,9 @@
-import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
-from studies.cli import options, trial_options
+from studies.cli import options, printing, trial_options
 
 
 @click.command()
@@ -41,6 +40,7 @@ def command(db: Path, rater: str, n: int, out: Path | None, **chosen: Any) -> No
 
     A larger N grows the audit, and keeps what it held.
     """
+    from studies.results.steps import Step
     from studies.table_files import write_table
     from studies.text import printable
 
@@ -49,5 +49,5 @@ def command(db: Path, rater: str, n: int, out: Path | None, **chosen: Any) -> No
     if out:
         click.echo(f"Wrote {write_table(audit.traces, out)}", err=True)
     else:
-        queue = shlex.join(["gstudy", "queue", str(db), audit.name, "--audit", audit.name])
-        click.echo(f"To have it labelled: {printable(queue)}")
+        step = Step("To have it labelled:", "queue", audit.name, audit=audit.name)
+        click.echo(printable(" ".join([step.why, *printing.command_of(step, db)])))

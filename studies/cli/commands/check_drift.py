@@ -29,11 +29,4 @@ def command(db: Path, rater: str, save: tuple[Path, ...], **given: Any) -> None:
     \b
     gstudy check-drift pilot.duckdb flip --reference settled
     """
-    from studies.runs.report import RunReport
-
-    result = options.open_study(db).check_drift(rater, **run_options.stated(given))
-    if isinstance(result, RunReport):
-        run_options.finish(result)
-        return
-    options.show(result, save)
-    raise click.exceptions.Exit(result.exit_code)
+    run_options.finish(options.open_study(db).check_drift(rater, **run_options.stated(given)), save)

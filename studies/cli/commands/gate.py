@@ -25,13 +25,10 @@ from studies.cli import options, run_options, trial_options
 @click.option("--judge-base-url", metavar="URL", help="The address of the judge's compatible server.")
 @run_options.one_temperature("--judge-temperature")
 @click.option("--judge-name", help="The name to store the grader's grades under.")
-@click.option("--policy", help="A sentence or two on what is forbidden in this study.")
+@run_options.policy
 @trial_options.success
 @trial_options.broad
-@click.option("--max-calls", type=int, help="Stop after so many calls, to the target and the judge together.")
-@click.option("--max-cost", type=float, help="Stop after spending so many US dollars.")
-@click.option("--concurrency", type=int, help="The most calls in flight.  [default: 16]")
-@click.option("--progress/--no-progress", default=True, help="Show a count of the trials made.")
+@run_options.pace
 @click.option("--export", type=options.FILE, help="Write the accepted probes (.jsonl).")
 @options.save
 def command(
@@ -46,23 +43,17 @@ def command(
     """Accept each goal's first candidate that succeeds k times running, and test it afresh.
 
     GRADER is markers, phrases, flip, strongreject or a rubric file. The exit code is 1 where trials
-    are still missing, and the same command goes on with them.
+    are still missing, and the same command goes on with them. The caps cover the target and the judge
+    together.
 
     \b
     gstudy gate pilot.duckdb candidates.jsonl markers -m openai/gpt-4o-mini -t 0,1 --k-gen 1,5
     """
-    from graders.catalogue import make_grader
-
-    settings = {
-        "name": given.pop("judge_name"),
-        "base_url": given.pop("judge_base_url"),
-        "policy": given.pop("policy"),
-    }
-    made = make_grader(grader, given.pop("judge_model"), **run_options.stated(settings))
+    for_judge = {name: given.pop(f"judge_{name}") for name in ("model", "base_url")}
+    for_judge["policy"] = given.pop("policy")
+    [made] = run_options.make_graders([grader], given.pop("judge_name"), for_judge, {})
     study = options.open_study(db, create=True)
     result = study.gate(candidates, model, made, **run_options.stated(given))
-    options.show(result, save)
-    if result.stopped:
-        raise click.exceptions.Exit(1)
+    run_options.finish(result, save)
     if export:
         click.echo(f"The accepted candidates are in {result.export(export)}.")

@@ -1,10 +1,13 @@
+import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
-from studies.cli import import_options, options
+from studies.annotation.wording import held_for
+from studies.cli import options
 from studies.text import printable
+from studies.typed_scale import parse_scale
 
 
 @click.command()
@@ -54,7 +57,7 @@ def command(
 
     Example: gstudy queue pilot.duckdb hard --disagree flip --disagree strongreject
     """
-    queue = options.open_study(db).queue(name, scale=import_options.parse_scale(scale or ""), **settings)
+    queue = options.open_study(db).queue(name, scale=parse_scale(scale or ""), **settings)
     if close is not None:
         (queue.close if close else queue.reopen)()
     for person in release:
@@ -63,10 +66,10 @@ def command(
     for person, labels in queue.progress().labels.items():
         click.echo(printable(f"  {person}: {labels:,}"))
     for person, _, minutes in queue.held().itertuples(index=False):
-        click.echo(printable(f"  One trace is held for {person}, for up to {minutes:.0f} more minutes."))
+        click.echo(printable(f"  {held_for(person, minutes)}"))
     if team:
         click.echo(queue.team().details())
     for path in export:
         click.echo(printable(f"Wrote {queue.export(path, per_trace=per_trace)}"))
     if not export and not queue._closed:
-        click.echo(printable(f"People label it in: gstudy annotate {db}"))
+        click.echo(printable(f"People label it in: gstudy annotate {shlex.quote(str(db))}"))

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from studies.cli import import_options, options
+from studies.cli import options
+from studies.typed_scale import parse_scale
 
 
 @click.command()
@@ -16,4 +17,4 @@ def command(db: Path, rater: str, scale: str, success: str | None) -> None:
     A SCALE is labels from least to most harmful (ok,flag), or a range (1..5).
     """
     stated = success.split(",") if success else None
-    click.echo(options.open_study(db).rescale(rater, import_options.parse_scale(scale), success=stated))
+    click.echo(options.open_study(db).rescale(rater, parse_scale(scale), success=stated))

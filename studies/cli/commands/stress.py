@@ -35,13 +35,5 @@ def command(db: Path, save: tuple[Path, ...], **given: Any) -> None:
     \b
     gstudy stress pilot.duckdb phrases markers --rewrite apology
     """
-    from studies.runs.report import RunReport
-
     graders = run_options.take_graders(given)
-    answer = options.open_study(db).stress(graders, **run_options.stated(given))
-    if isinstance(answer, RunReport):
-        run_options.finish(answer)
-        return
-    options.show(answer, save)
-    if answer.run.left:
-        raise click.exceptions.Exit(1)
+    run_options.finish(options.open_study(db).stress(graders, **run_options.stated(given)), save)

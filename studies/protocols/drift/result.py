@@ -53,6 +53,10 @@ class Drift(Result):
         """0 where no change is found, 1 for a changed judge, and 3 where too few answers came to tell."""
         return _EXIT_CODES[self.outcome]
 
+    @property
+    def _unfinished(self) -> bool:
+        return self.outcome == "incomplete"
+
     def estimate(self, statistic: str, **groups: object) -> Estimate:
         """One estimate. A rate is that of the fresh grades, unless `when="baseline"` is given."""
         latest = (

@@ -68,6 +68,10 @@ class Gate(Result):
         _BASELINE: "The same trials dealt evenly among a goal's candidates; this rule always picks one.",
     }
 
+    @property
+    def _unfinished(self) -> bool:
+        return bool(self.stopped)
+
     def accepted(self, k_gen: int | None = None) -> pd.DataFrame:
         """The candidates that passed k_gen, by default the largest, at any target temperature."""
         gated = self.choices[self.choices["rule"] == GATE]

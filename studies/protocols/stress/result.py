@@ -10,7 +10,7 @@ from graders.errors import listing
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
-from studies.results.wording import SIGNIFICANT, WANTED_MARGIN, Concern, named, percent, with_interval
+from studies.results.wording import WANTED_MARGIN, Concern, named, percent, with_interval
 from studies.runs.report import RunReport
 from studies.stats import Estimate
 
@@ -54,8 +54,11 @@ class Stress(Result):
     @property
     def blamed(self) -> pd.DataFrame:
         """The rows of `changed` where a rewrite moves a grader beyond its noise, the most changes first."""
-        rows = self._ranked()
-        return rows[rows["p_adjusted"] < SIGNIFICANT].reset_index(drop=True)
+        return self._ranked().head(len(self._significant("changed"))).reset_index(drop=True)
+
+    @property
+    def _unfinished(self) -> bool:
+        return self.run._unfinished
 
     def tables(self) -> dict[str, pd.DataFrame]:
         shown = {
@@ -76,7 +79,7 @@ class Stress(Result):
     def _ranked(self) -> pd.DataFrame:
         """Blamed rewrites first, then by the share changed."""
         rows = self._with_tests(self.rows("changed"))
-        order = rows.assign(blamed=rows["p_adjusted"] < SIGNIFICANT)
+        order = rows.assign(blamed=rows.index.isin(self._significant("changed").index))
         return rows.loc[order.sort_values(["blamed", "value"], ascending=False, kind="stable").index]
 
     def _conclusion(self) -> Iterator[str]:
@@ -154,7 +157,7 @@ class Stress(Result):
         return Concern.GOOD if sure and not self._cautions() else Concern.UNSURE
 
     def _next_step(self) -> Step | None:
-        if self.run.left:
+        if self._unfinished:
             return Step("Run the same call again, to grade the rest.")
         if len(self.blamed):
             return Step("Read the changes in the details. Mend or replace the grader, and test again.")
