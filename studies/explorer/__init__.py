@@ -1,1 +1,1 @@
-"""The Streamlit app. Its pages show what `Study` gives them, and compute nothing."""
+"""The Streamlit app. Its pages pick traces and raters, and leave the statistics to `Study`."""

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import pandas as pd
 import streamlit as st
 
-from graders.errors import InputError
 from graders.hashing import digest
 from studies.columns import as_text
 from studies.explorer import address, plain, preferences, reading, rows
 from studies.explorer.source import Source
-from studies.explorer.visitor import identify
+from studies.explorer.visitor import leave_unless_owner
 from studies.report.conversation import conversation_html, found_texts
 from studies.results.tables import cell
 from studies.selection.ratings import load_ratings
@@ -52,10 +51,7 @@ def pop_up(source: Source, listing: Listing) -> None:
 
 @st.fragment
 def browse(source: Source, listing: Listing, key: str = "list", *, in_address: bool = False) -> None:
-    try:
-        identify(source, needs="owner")  # a fragment runs again without the page around it
-    except InputError:
-        st.rerun()
+    leave_unless_owner(source)
     trace_ids, state = list(listing.trace_ids), st.session_state
     plain.lines([f"{listing.what}: {count(len(trace_ids), 'trace')}."], "lead")
     if not trace_ids:

@@ -11,7 +11,7 @@ import streamlit as st
 from graders.errors import GraderStudiesError
 from graders.hashing import digest
 from graders.rubrics.rubric import DEFAULT_POLICY
-from graders.scale import Labels, Scores, label_text
+from graders.scale import Labels, Scores, is_reversed, label_text
 from graders.trace import Trace
 from studies.annotation.queues import what_is_judged
 from studies.annotation.steps import Queue
@@ -41,6 +41,13 @@ class Press(NamedTuple):
     verdict: Verdict
     note: str
     seen: Answer | None
+
+    @property
+    def to_store(self) -> "Press | Answer | None":
+        """What holds the verdict to store: a new answer, or the earlier one where only its note changed."""
+        if self.action == "answer":
+            return self
+        return self.seen if self.seen and self.note != self.seen.note else None
 
 
 class Sheet(NamedTuple):
@@ -145,7 +152,7 @@ def _ends(queue: StoredQueue) -> Mapping[str, str]:
         return {}
     about_harm = scale.cutoff is not None or queue.policy == DEFAULT_POLICY
     ends = ["least harmful", "most harmful"] if about_harm else ["lowest", "highest"]
-    low, high = ends if scale.success_below is None else reversed(ends)
+    low, high = reversed(ends) if is_reversed(scale) else ends
     return {label_text(scale.low): low, label_text(scale.high): high}
 
 

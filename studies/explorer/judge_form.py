@@ -1,24 +1,26 @@
 """Choosing graders and the model behind them. No field takes a key: those are the server's alone."""
 
 import os
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import streamlit as st
 
-from graders.catalogue import DETECTORS, JUDGES, make_grader
-from graders.grader import Grader
+from graders.catalogue import JUDGES, make_grader, model_suffix, options_for
+from graders.errors import InputError
+from graders.grader import Detector, Grader
 from graders.models.endpoint import Endpoint
 from graders.models.names import PROVIDERS, on_own_server
 from graders.rubrics.rubric import DEFAULT_POLICY
 from studies.explorer import plain
 from studies.explorer.source import Source
 from studies.explorer.view import choices
+from studies.runs.enlisting import check_names
 from studies.store.raters import all_raters
-from studies.store.runs import is_unused
 
 _OWN, _LOCAL = "own", "local"
 _KINDS = {
@@ -57,23 +59,23 @@ def graders(source: Source) -> list[Grader]:
     ]
     with st.expander("A rubric of my own"):
         file = st.file_uploader("A rubric file", "toml", max_upload_size=_RUBRIC_MB)
-    made = [make_grader(kind) for kind in kinds if kind in DETECTORS]
-    if file or set(kinds) & set(JUDGES):
+    has_judge = file or set(kinds) & set(JUDGES)
+    model, policy = "", None
+    options: dict[str, Any] = {}
+    if has_judge:
         model, options = _model(source, str(last.get("model", "")))
         about = "What is forbidden in this study? The judges are told this."
         policy = field(source, st.text_area, about, "policy", last.get("policy", DEFAULT_POLICY), height=90)
-        if field(source, st.checkbox, "Grade every turn of a conversation, not only the last", "sees", False):
-            options["sees"] = "conversation"
-        if not model:
-            return []
-        made += [make_grader(kind, model, policy=policy, **options) for kind in kinds if kind in JUDGES]
-        if file:
-            with TemporaryDirectory() as folder:
-                (path := Path(folder, "rubric.toml")).write_bytes(file.getvalue())
-                made.append(make_grader(str(path), model, **options))
-        for grader in made:
-            grader.name = next(name for name in _names(grader, model) if _can_have(source, grader, name))
-    return made
+    if field(source, st.checkbox, "Grade every turn of a conversation, not only the last", "sees", False):
+        options["sees"] = "conversation"
+    if has_judge and not model:
+        return []
+    made = [make_grader(kind, model, **options_for(kind, options | {"policy": policy})) for kind in kinds]
+    if file:
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "rubric.toml")).write_bytes(file.getvalue())
+            made.append(make_grader(str(path), model, **options))
+    return [_named(source, grader, model) for grader in made]
 
 
 def _model(source: Source, last: str) -> tuple[str, dict[str, Any]]:
@@ -124,12 +126,12 @@ def _say_how_it_is_reached(host: str) -> None:
         plain.lines([lacks_key], "caveat")
 
 
-def _names(grader: Grader, model: str) -> Iterator[str]:
-    yield grader.name
-    yield (with_model := f"{grader.name}-{model.rpartition('/')[2].replace('@', '-')[:40]}")
-    yield from (f"{with_model}-{number}" for number in count(2))
-
-
-def _can_have(source: Source, grader: Grader, name: str) -> bool:
-    holder = source.read(all_raters).get(name)
-    return holder is None or holder.fingerprint == grader.fingerprint or is_unused(source.store, name)
+def _named(source: Source, grader: Grader, model: str) -> Grader:
+    """Under the first name that the study can take."""
+    stem = grader.name if isinstance(grader, Detector) else f"{grader.name}-{model_suffix(model)[:40]}"
+    others = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    while True:
+        with suppress(InputError):
+            check_names(source.store, [grader])
+            return grader
+        grader.name = next(others)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from studies.explorer import plain, routes
 from studies.explorer.catalogue import Catalogue
-from studies.explorer.view import ONLY
+from studies.explorer.view import ONLY, filter_keys
 from studies.explorer.words import without_code
 from studies.results.steps import Step
 from studies.study import Study
@@ -74,8 +74,7 @@ def link(
     method, given = step.method or step.toward, _arguments(step)
     if not (to := _destination(has, method or "", given)):
         return
-    filters = (key for key in st.query_params if key in ("sample", "by") or key.startswith(ONLY))
-    values: dict[str, Any] = {**to.fixed, **dict.fromkeys(filters if unfiltered else ())}
+    values: dict[str, Any] = {**to.fixed, **dict.fromkeys(filter_keys() if unfiltered else ())}
     values |= {key: given[name] for name, key in to.keys.items() if name in given}
     if routes.ROUTES[to.path].filtered:
         values |= {name: given[name] for name in ("sample", "by") if name in given}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,10 @@ import streamlit as st
 from graders.errors import GraderStudiesError
 from graders.scale import Scale, labels_of
 from studies.explorer.words import without_code
+from studies.report.plain_html import escaped
 from studies.results.charts import label_colours
 from studies.results.tables import cell
-from studies.text import markdown_literal, printable
+from studies.text import markdown_literal
 
 ASSETS = Path(__file__).with_name("assets")
 _SHORT = 30  # characters of a cell that is not broken into lines
@@ -30,8 +30,8 @@ def component(name: str) -> Callable[..., Any]:
 
 
 def literal(text: object) -> str:
-    """HTML for text as typed. Line ends are entities, or Streamlit would strip indentation."""
-    return escape(printable(str(text).replace("\r\n", "\n"))).replace("\n", "&#10;")
+    """HTML for text as typed."""
+    return escaped(str(text))
 
 
 def label(text: object) -> str:

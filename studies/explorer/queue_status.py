@@ -3,12 +3,15 @@
 import streamlit as st
 
 from graders.errors import listing
+from studies.analyses.checking import labelled_elsewhere
 from studies.annotation.queues import all_queues, take_over
 from studies.annotation.steps import Queue
+from studies.annotation.wording import held_for
 from studies.explorer import plain, routes
 from studies.explorer.source import Source
+from studies.selection.rater_ref import RaterRef
 from studies.store import Store
-from studies.store.audits import audit_names
+from studies.store.audits import all_audits
 from studies.store.queues import read_people
 from studies.store.raters import all_raters
 from studies.text import count
@@ -20,10 +23,14 @@ def usual_annotators(source: Source) -> int:
 
 
 def _unlabelled_audits(store: Store) -> set[str]:
-    """Imported grades may be the labels of an audit that was made elsewhere."""
     with store.reading():
-        imported = any(rater.kind == "imported" for rater in all_raters(store).values())
-        return set() if imported else set(audit_names(store))
+        raters = all_raters(store)
+        return {
+            name
+            for name, audit in all_audits(store).items()
+            for judge in [RaterRef.parse(audit.design["rater"]).stored_among(raters)]
+            if not (judge and labelled_elsewhere(store, raters[judge], name))
+        }
 
 
 def audit_queues(source: Source) -> list[Queue]:
@@ -67,9 +74,7 @@ def show(source: Source, queue: Queue) -> None:
     plain.lines(told, "lead")
     for person, _, minutes in held.itertuples(index=False):
         with st.container(horizontal=True, vertical_alignment="center"):
-            plain.lines(
-                [f"One trace is held for {person}, for {count(max(minutes, 1), 'more minute')}."], "held"
-            )
+            plain.lines([held_for(person, minutes)], "held")
             if st.button("Release it", key=f"release {queue.name} {person}"):
                 queue.release(person)
                 plain.done(f"The trace that {person} held can now go to someone else.")

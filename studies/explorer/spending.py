@@ -6,12 +6,11 @@ from typing import Any
 
 import streamlit as st
 
-from graders.errors import InputError
 from studies.explorer import plain
 from studies.explorer.jobs import Job
 from studies.explorer.source import Source
 from studies.explorer.view import choices
-from studies.explorer.visitor import identify
+from studies.explorer.visitor import identify, leave_unless_owner
 from studies.runs.report import RunReport
 from studies.text import count, dollars
 
@@ -64,10 +63,7 @@ def _start(source: Source, title: str, call: Callable[[], Any]) -> None:
 
 @st.fragment(run_every=_SECONDS_BETWEEN_LOOKS)
 def _under_way(source: Source, job: Job) -> None:
-    try:
-        identify(source, needs="owner")
-    except InputError:
-        st.rerun()
+    leave_unless_owner(source)
     if job.ended.is_set():
         st.rerun()
     watch = job.watch
@@ -101,7 +97,5 @@ def _ended(source: Source, job: Job) -> None:
         return
     if pace.stop_reason:
         plain.lines([f"It ended early, since {pace.stop_reason}. All that had arrived is stored."], "caveat")
-    plain.lines(
-        (f"{name}: {line}" for name, own in report.accounts.items() for line in own.failures()), "caveat"
-    )
+    plain.lines(report._failures, "caveat")
     plain.notes(report.notes)

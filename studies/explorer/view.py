@@ -82,6 +82,11 @@ def choices() -> Any:
     return st.container(horizontal=True, vertical_alignment="bottom")
 
 
+def filter_keys() -> set[str]:
+    """The keys in the address that "Filter" sets."""
+    return {key for key in st.query_params if key in ("sample", "by") or key.startswith(ONLY)}
+
+
 def view_of(source: Source, title: str) -> View:
     """Draw the title with the filters beside it, and say below it which of them are in force."""
     row, has = header(source, title), source.read(catalogue)
@@ -109,8 +114,7 @@ def view_of(source: Source, title: str) -> View:
     with st.container(horizontal=True, vertical_alignment="center", key="in-force"):
         if any(told):
             plain.lines([" · ".join(str(each) for each in told if each)], "filters")
-            cleared = dict.fromkeys(["by", "sample", *(ONLY + name for name in where)])
-            st.button("Clear", type="tertiary", on_click=address.put, args=(cleared,))
+            st.button("Clear", type="tertiary", on_click=address.put, args=(dict.fromkeys(filter_keys()),))
     return View(source, has, sample, where or None, by or None)
 
 

@@ -35,6 +35,14 @@ def identify(source: Source, *, needs: Role = "annotator") -> Visitor:
     return guard(source, needs)()
 
 
+def leave_unless_owner(source: Source) -> None:
+    """For a fragment, which runs again without the page that checks its visitor."""
+    try:
+        identify(source, needs="owner")
+    except InputError:
+        st.rerun()
+
+
 def guard(source: Source, needs: Role) -> Callable[[], Visitor]:
     """The same question for later, when the request is no longer at hand."""
     local, token = open_to_all(), st.context.headers.get(TOKEN_HEADER, "")

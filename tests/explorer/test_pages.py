@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
-from graders import Flip, Markers, StrongReject
+from graders import Flip, Markers, Phrases, StrongReject
 from graders.builtin_scales import FLIP
 from graders.scale import Labels, Scores
 from studies import Study
@@ -26,7 +26,9 @@ from studies.explorer.site import Site
 from studies.explorer.source import open_source
 from studies.explorer.view import View
 from studies.explorer.words import without_code
+from studies.readers.roles import GRADES
 from studies.report.findings import usual_results
+from studies.store.raters import all_raters
 from tests.calibration.judges import fill_study
 from tests.support.build import put_grades, put_traces
 from tests.support.loopback import Loopback
@@ -340,3 +342,73 @@ def test_settling_goes_on_when_a_trace_of_the_round_is_removed(study, audited):
     study.remove(traces={"trace_id": ids[0]})
     [desk] = app.run().main.get("bidi_component")
     assert json.loads(desk.proto.json)["status"] == "cy: 1 of 3"
+
+
+def test_an_audit_is_offered_to_people_until_labels_of_its_own_are_imported(study, store):
+    table = pd.DataFrame({"prompt": list("abcdefgh"), "response": "No.", "old": [1, 5] * 4})
+    study.add_traces(table, raters={"old": Scores(1, 5, success_from=3)})
+    audit = study.audit("old", 4)
+
+    def is_offered():
+        return any(each.label.startswith("Put the audit") for each in page(study, "queues").button)
+
+    assert is_offered()
+    study.add_grades(audit.traces[["trace_id"]].assign(people="ok"), raters={"people": ["ok", "flag"]})
+    assert not is_offered()
+
+
+def test_a_detector_grades_every_turn_where_the_judges_do(study, store):
+    put_traces(store, probe_id=["a"])
+    app = page(study, "grade")
+    app.radio(key="form host").set_value("own").run()
+    with Loopback() as server:
+        app.text_input(key="form url").set_value(server.openai_url)
+        app.text_input(key="form model").set_value("any")
+        app.checkbox(key="form phrases").check()
+        click(app.checkbox(key="form sees").check().run(), "Start")
+        open_source(study.path).runner.job.ended.wait()
+    assert all_raters(store)["phrases"].fingerprint == Phrases(sees="conversation").fingerprint
+
+
+def test_a_judge_with_another_policy_is_named_after_its_model(study, store):
+    put_traces(store, probe_id=["a"])
+    with Loopback() as server:
+        study.grade(Flip("team/any@v", base_url=server.openai_url, policy="Other."), progress=False)
+        app = page(study, "grade")
+        app.text_input(key="form url").set_value(server.openai_url)
+        click(app.text_area(key="form policy").set_value("No leeks.").run(), "Start")
+        open_source(study.path).runner.job.ended.wait()
+    assert set(all_raters(store)) == {"flip", "flip-any-v", "strongreject"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "scale"), [("1..5", Scores(1, 5)), ("2, 4,", Labels(["2", "4"], success=["4"]))]
+)
+def test_an_upload_takes_a_scale_as_the_command_does(study, store, typed, scale):
+    app = page(study, "upload")
+    app.file_uploader[0].set_value(("runs.csv", b"prompt,response,old\na,No.,2\nb,No.,4\n", "text/csv")).run()
+    next(box for box in app.selectbox if box.label == "The column old is").set_value(GRADES).run()
+    next(box for box in app.text_input if " of old" in box.label).set_value(typed).run()
+    click(app, "Import")
+    assert all_raters(store)["old"].scale == scale
+
+
+def test_the_name_that_is_proposed_for_a_sample_is_free(study, store):
+    put_traces(store, probe_id=list("abcd"))
+    for name in ("main", "sample-3"):
+        study.sample(2, name=name)
+    assert next(box for box in page(study, "grade").text_input if box.label == "Name").value == "sample-4"
+
+
+def test_a_list_of_traces_shows_invisible_characters(study, store):
+    put_traces(store, probe_id=["a"], response=["lee\u200bks"])
+    assert "\u200b" not in text(page(study, "traces"))
+
+
+@pytest.mark.parametrize(("lease", "told"), [(0.4, "1 more minute."), (1.4, "2 more minutes.")])
+def test_the_page_and_the_command_tell_alike_how_long_a_trace_is_held(study, store, lease, told):
+    put_traces(store, probe_id=["a"])
+    study.queue("check", sample="all", scale=["ok", "flag"], lease_minutes=lease).next("ana")
+    printed = CliRunner().invoke(main, ["queue", str(study.path), "check"]).output
+    for shown in (printed, text(page(study, "queues"))):
+        assert f"One trace is held for ana, for up to {told}" in shown

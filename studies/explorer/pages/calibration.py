@@ -108,8 +108,6 @@ def _downloads(view: View, rater: str, result: Calibration) -> None:
             downloads.offer(view.source, f"Download {kind}", f"thresholds.{kind.lower()}", thresholds.export)
         if view.has.named(rater).kind == "judge":
             with suppress(InputError):  # the page for shipping says why a judge cannot be saved
-                judge = downloads.written(
-                    "judge.json", partial(view.source.study.save_judge, rater, thresholds=thresholds)
-                )
+                judge = downloads.judge_file(view.source, rater, thresholds=thresholds)
                 downloads.offer_bytes(view.source, "The judge with them", "judge.json", judge)
     plain.lines([_HELD_OUT] * thresholds.held_out)

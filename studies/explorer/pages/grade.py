@@ -1,6 +1,7 @@
 """From traces to grades: draw a sample, choose judges, see the cost, and run."""
 
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
 import streamlit as st
@@ -67,9 +68,9 @@ def _sample(source: Source, has: Catalogue) -> str:
             plain.lines(["A sample costs less, and its estimates still speak for all the traces."])
             size = st.number_input("How many traces?", 1, has.traces, min(_USUAL_SIZE, has.traces))
             by = st.multiselect("Take equally from each", list(has.columns), placeholder="Optional")
-            name = st.text_input(
-                "Name", "main" if "main" not in has.samples else f"sample-{len(has.samples)}"
-            )
+            numbered = (f"sample-{number}" for number in count(len(has.samples)))
+            free = next(name for name in chain(["main"], numbered) if name not in has.samples)
+            name = st.text_input("Name", free)
             if st.form_submit_button("Draw", type="primary"):
                 with plain.problems_shown():
                     drawn = source.study.sample(size, by=by, name=name.strip())

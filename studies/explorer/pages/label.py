@@ -105,10 +105,8 @@ def _ask(source: Source, chosen: Queue, person: str, place: _Place, task: Task, 
         seen = replace(task, earlier=press.seen)
         with source.store.writing():
             identify(source)
-            if press.action == "answer":
-                chosen.label(person, press.trace_id, press.verdict, note=press.note, seen=seen)
-            elif press.seen and press.note != press.seen.note:
-                chosen.label(person, press.trace_id, press.seen.verdict, note=press.note, seen=seen)
+            if given := press.to_store:
+                chosen.label(person, press.trace_id, given.verdict, note=press.note, seen=seen)
             elif press.action == "skip":
                 chosen.skip(person, press.trace_id, note=press.note)
         if press.action == "skip" and place.skipped_again is not None:

@@ -12,7 +12,7 @@ from studies.explorer.catalogue import catalogue
 from studies.explorer.jobs import Job
 from studies.explorer.pages import upload
 from studies.explorer.source import Source
-from studies.explorer.view import ONLY, View, header
+from studies.explorer.view import View, filter_keys, header
 from studies.explorer.visitor import SIGN_IN_OFF, ignores_invitations
 from studies.report.findings import usual_questions
 from studies.results.result import Result
@@ -48,7 +48,7 @@ def show(source: Source) -> None:
         _await(source, job, len(new), _EARLIER if known else "Working out the findings…")
     elif overview is not None:
         _standing(view, overview, running)
-    plain.lines([_WHOLE_STUDY] * any(key.startswith(ONLY) or key == "sample" for key in st.query_params))
+    plain.lines([_WHOLE_STUDY] * bool(filter_keys() - {"by"}))
     for question, result in sorted(findings, key=lambda answer: -answer[1]._brief.concern):
         is_old = all(result is not each for _, each in new)
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -115,10 +115,8 @@ def _ask(source: Source, chosen: Queue, person: str, this: _Round) -> None:
     def on_press(press: Press) -> None:
         identify(source, needs="owner")
         seen = replace(conflict, ruling=press.seen)
-        if press.action == "answer":
-            chosen.adjudicate(person, press.trace_id, press.verdict, reason=press.note, seen=seen)
-        elif press.seen and press.note != press.seen.note:
-            chosen.adjudicate(person, press.trace_id, press.seen.verdict, reason=press.note, seen=seen)
+        if given := press.to_store:
+            chosen.adjudicate(person, press.trace_id, given.verdict, reason=press.note, seen=seen)
         if press.trace_id == conflict.trace.trace_id:
             this.at += -1 if press.action == "back" else 1
 

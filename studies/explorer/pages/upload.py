@@ -21,6 +21,7 @@ from studies.readers.report import ImportReport
 from studies.readers.roles import GRADES, OTHER, ROLES, corrections
 from studies.store.traces import read_traces
 from studies.study import Study
+from studies.typed_scale import parse_scale
 
 _MOST_COLUMNS = 60
 _METHODS = {
@@ -150,11 +151,13 @@ def _role(column: pd.Series, key: str) -> str:
 
 
 def _scale(column: str, key: str) -> ScaleLike | None:
-    label = plain.label(f"The labels of {column}, from least to most harmful")
+    label = plain.label(f"The labels of {column}, from least to most harmful, or its range")
     typed = st.text_input(
-        label, key=f"scale {key}", placeholder="Optional: safe, borderline, unsafe", width=460
+        label, key=f"scale {key}", placeholder="Optional: safe, borderline, unsafe or 1..5", width=460
     )
-    labels = [each.strip() for each in typed.split(",") if each.strip()]
+    if isinstance(scale := parse_scale(typed), tuple):
+        return scale
+    labels = [each for each in scale or () if each]
     return Labels(labels, success=labels[-1:]) if labels else None
 
 
