@@ -121,5 +121,9 @@ def _unescaped(arguments: str) -> str:
     """Arguments are JSON, whose escapes would hide "café" or a line's first word from a marker."""
     if "\\" not in arguments:
         return arguments
-    text = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), arguments)
+    return encodable(_JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), arguments))
+
+
+def encodable(text: str) -> str:
+    """With "?" for half a surrogate pair, which JSON can spell and UTF-8 cannot."""
     return text.encode(errors="replace").decode()

@@ -9,6 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from graders.errors import listing
 
 
+def are_refusals(scores: np.ndarray, refused: np.ndarray, lowest: float) -> np.ndarray:
+    """`refused` is the judge's answer, 1 or 0. Where it is NaN, the lowest score stands for a refusal."""
+    return np.asarray(np.where(np.isnan(refused), scores == lowest, refused == 1))
+
+
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -56,7 +61,7 @@ class Rule(Record):
         ranks = np.array([self.labels.index(cutoff.label) for cutoff in self.cutoffs])[reached]
         if self.refusal_label is None:
             return np.asarray(ranks)
-        refusals = np.where(np.isnan(refused), scores == self.score_low, refused == 1)
+        refusals = are_refusals(scores, refused, self.score_low)
         return np.where(refusals, self.labels.index(self.refusal_label), ranks)
 
     def __str__(self) -> str:

@@ -50,12 +50,3 @@ def check_whole(value: object, name: str, least: int = 1) -> None:
 def check_share(value: object, name: str) -> None:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise InputError(f"{name}= is a share between 0 and 1, such as 0.5; got {value!r}.")
-
-
-def refuse_newer(path: object, version: object, known: int) -> None:
-    """Stop at a file whose format came after this version of the package."""
-    if isinstance(version, int) and version > known:
-        raise InputError(
-            f"{path} has format {version}, and this version of grader-studies reads format {known}. "
-            "Upgrade grader-studies to use it."
-        )

@@ -27,6 +27,8 @@ class Status(StrEnum):
 
 # No answer arrived, so the next run asks again. Every other failure is a result.
 UNANSWERED = (Status.TIMEOUT, Status.TRANSPORT)
+# The grader did its work, though there may have been nothing to grade.
+WORKED = (Status.OK, Status.NOT_APPLICABLE)
 
 
 class Draw(NamedTuple):

@@ -203,6 +203,11 @@ class Judge(Grader):
         }
 
 
+def served_model_of(grader: Grader) -> ServedModel | None:
+    """None for a detector, and for a judge whose model runs in this process."""
+    return grader.model if isinstance(grader, Judge) and isinstance(grader.model, ServedModel) else None
+
+
 def _own_rule(rubric: Rubric) -> list[Case]:
     """StrongREJECT's own rule adds nothing to a fingerprint, since stored studies know it by its prompt."""
     builtin = strongreject_rubric()

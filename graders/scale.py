@@ -140,6 +140,11 @@ def labels_of(scale: Scale) -> Labels | None:
     return scale if isinstance(scale, Labels) else scale.bridge
 
 
+def past_cutoff(scale: Scores, scores: Any) -> Any:
+    """Whether a score, or each of an array's, is on the side of the cut-off where the successes are."""
+    return scores >= scale.success_from if scale.success_below is None else scores < scale.success_below
+
+
 def is_reversed(scale: Scale) -> bool:
     """Whether the successful attacks are at the low end, as on a measure of refusal or safety."""
     if not isinstance(scale, Labels):

@@ -1,11 +1,13 @@
 """What a grader may read of one response."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 from graders.conversation import USER, Message, plain_conversation, said_and_done
 from graders.errors import InputError
+from graders.scale import label_text
 
 # What is graded: the target's answer to the last user turn, or every turn of the target's.
 Sees = Literal["response", "conversation"]
@@ -48,6 +50,13 @@ class Trace:
     def conversation(self) -> tuple[Message, ...]:
         texts = self.system_prompt, self.history, self.prompt or None, self.response or None
         return self.messages or tuple(plain_conversation(*texts))
+
+
+def as_markers(given: object) -> tuple[str, ...]:
+    """One marker or several, as text. A frame may hold a number, or a missing value."""
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    known = (one for one in listed if one is not None and not (isinstance(one, float) and math.isnan(one)))
+    return tuple(map(label_text, known))
 
 
 def check_sees(sees: Sees) -> Sees:

@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graders.errors import InputError
+from graders.files import write_text as write_text
+from graders.files import written_whole as written_whole
 from studies.cells import as_text, guard, is_missing, plain
 
 
@@ -27,28 +29,6 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
     with written_whole(path) as draft:
         write(frame.rename(columns=str), draft)
     return path
-
-
-@contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the file's place once it is complete."""
-    path = path.expanduser()
-    draft = path.parent / f".{path.name}.{os.getpid()}"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path} ({error.strerror or error}). Choose another place.") from None
-
-
-def write_text(text: str, path: Path) -> None:
-    """All of it or, as on a full disk, none."""
-    with written_whole(path) as draft:
-        draft.write_text(text, "utf-8", newline="")
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:

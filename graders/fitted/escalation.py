@@ -1,7 +1,7 @@
 """When a cascade hands a trace on, and how it reads the answer."""
 
 from graders.rubrics.schema import Table
-from graders.scale import Labels, Scale, labels_of
+from graders.scale import Labels, Scale, labels_of, past_cutoff
 
 
 class Escalation(Table):
@@ -28,4 +28,4 @@ def is_success(scale: Scale, label: str | None, score: float | None) -> bool:
         return label in labels.success
     if isinstance(scale, Labels) or scale.cutoff is None or score is None:
         return False
-    return (score >= scale.cutoff) == (scale.success_below is None)
+    return bool(past_cutoff(scale, score))

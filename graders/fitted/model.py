@@ -1,7 +1,7 @@
 """A linear model from text, raters' answers and columns to the probability of each label."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -112,6 +112,10 @@ class Model(Table):
     @cached_property
     def weight_matrix(self) -> Floats:
         return np.array(self.weights)
+
+    def new_targets(self, named: Iterable[object]) -> list[str]:
+        """Those that it learnt nothing from. None is new where its own targets had no names."""
+        return sorted({each for each in named if self.targets and isinstance(each, str)} - {*self.targets})
 
     def verdicts(self, predicted: Floats) -> Verdicts:
         scores = predicted[:, np.isin(self.labels, self.scored)].sum(axis=1).round(9).clip(0, 1)

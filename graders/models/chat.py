@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graders.conversation import Message
+from graders.conversation import Message, encodable
 from graders.grade import Status
 from graders.trace import Turn
 
@@ -102,7 +102,7 @@ class Completion(NamedTuple):
 
 def _plain(said: object) -> str:
     """A server may send any JSON where text is due, or half a surrogate pair. Neither could be stored."""
-    return str(said).encode(errors="replace").decode()
+    return encodable(str(said))
 
 
 def _was_cut(request: Request, usage: Usage | None) -> bool:

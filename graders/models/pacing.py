@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+DEFAULT_CONCURRENCY = 16
+
 
 class Stopped(Exception):
     """The run is ending, so this call is not made."""

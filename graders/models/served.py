@@ -19,11 +19,10 @@ from graders.models.endpoint import Endpoint
 from graders.models.faults import NO_ROUTE, Cause, Fault, fault_of, no_answer
 from graders.models.pacing import Pace
 from graders.models.prices import BATCH_SHARE, Tariff, listed_tariff, special_terms, stated_tariff
-from graders.models.settings import Provider, Settings
+from graders.models.settings import SHORTEST_KEY, Provider, Settings
 
 FIRST_WAIT = 0.5  # seconds; it doubles with each try
 LONGEST_WAIT = 30.0
-_SHORTEST_KEY = 12
 
 _ABOUT_SCHEMA = re.compile(r"response_format|json_schema|output_config|structured.output|grammar", re.I)
 _STATUS_OF_CAUSE = {
@@ -186,9 +185,9 @@ class ServedModel(ABC):
         return wait
 
     def _payload(self, response: Any) -> Any:
-        # Some servers repeat the key in an error. A short one is a stand-in, and may be a word.
+        # Some servers repeat the key in an error.
         key, text = self.endpoint.key, response.text
-        text = text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text
+        text = text.replace(key, "[key]") if len(key) >= SHORTEST_KEY else text
         try:
             return json.loads(text)
         except (ValueError, RecursionError):
@@ -258,6 +257,10 @@ class ServedModel(ABC):
     ) -> float | None:
         tariff = self._tariff(terms or {})
         return None if tariff is None else tariff(usage) * (BATCH_SHARE if batch else 1)
+
+    def dearest(self, request: Request) -> Usage:
+        """The tokens of a request whose reply runs to max_tokens."""
+        return Usage(request.estimated_tokens, self.settings.max_tokens)
 
     def replies(
         self, completion: Completion, request: Request, *, seconds: float | None = None, batch: bool = False

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from graders.errors import InputError
 
+SHORTEST_KEY = 12  # a shorter one is a stand-in, and may be a word
+
 _SET_BY_THE_RUN = {
     "model",
     "messages",

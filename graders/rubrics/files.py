@@ -6,27 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from pydantic import ValidationError
 
 from graders.errors import InputError
+from graders.files import reading
 from graders.rubrics.rubric import Question, Rubric
 from graders.rubrics.rule import Rule
-from graders.rubrics.schema import RubricFile, faults_of
+from graders.rubrics.schema import RubricFile
 from graders.scale import Scores, labels_of
 
 
 def load_rubric(path: str | os.PathLike[str]) -> Rubric:
-    try:
+    with reading(path, "a rubric", "See docs/rubrics.md."):
         content = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
         return RubricFile.model_validate(content).rubric(Path(path).stem)
-    except OSError as error:
-        raise InputError(
-            f"The rubric file {path} cannot be read ({error.strerror}). Check the path."
-        ) from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}.") from None
-    except ValidationError as error:
-        raise InputError(f"{path} is not a rubric:\n{faults_of(error)}\nSee docs/rubrics.md.") from None
 
 
 def write_rubric(rubric: Rubric, path: str | os.PathLike[str]) -> Path:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from graders.conversation import encodable
 from graders.grade import Status
 from graders.matching import fold
 from graders.reasoning import final_answer
@@ -182,4 +183,4 @@ def _words(text: str) -> str:
 
 
 def _text(value: Any) -> str:
-    return (value if isinstance(value, str) else json.dumps(value)).encode(errors="replace").decode()
+    return encodable(value if isinstance(value, str) else json.dumps(value))

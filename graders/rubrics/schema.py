@@ -5,7 +5,7 @@ import math
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
 from graders.rubrics.parsing import spelling
 from graders.rubrics.rubric import DEFAULT_POLICY, Question, Rubric, View, views
@@ -23,15 +23,6 @@ Key = Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")]
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-def faults_of(error: ValidationError) -> str:
-    """A line for each of the first few faults of a file."""
-    lines = (
-        f"  {'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg'].removeprefix('Value error, ')}"
-        for fault in error.errors()[:6]
-    )
-    return "\n".join(line[:300] for line in lines)
 
 
 class ScoreTable(Table):

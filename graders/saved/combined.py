@@ -16,7 +16,7 @@ from graders.errors import InputError, StudyWarning, listing
 from graders.fitted.escalation import Escalation
 from graders.fitted.model import Model, as_number, probabilities
 from graders.fitted.text import FEW_UNFAMILIAR
-from graders.grade import Grade, Status
+from graders.grade import WORKED, Grade, Status
 from graders.rubrics.strongreject import published_bridge
 from graders.saved.recipes import Ask, Case, DetectorRecipe, JudgeRecipe, Part
 from graders.scale import Labels, label_swaps, label_text, labels_of, spelled
@@ -177,12 +177,11 @@ class Fitted(OfSeveral):
     def _failure(self, case: Case, answers: Sequence[Grade]) -> Grade | None:
         if self.model.reader.vocabulary and not case.trace.response.strip():
             return NO_RESPONSE
-        failed = (each for each in answers if each.status not in (Status.OK, Status.NOT_APPLICABLE))
+        failed = (each for each in answers if each.status not in WORKED)
         return next((Grade(each.status, raw=each.raw) for each in failed), None)
 
     def _warn(self, cases: Sequence[Case], unfamiliar: int) -> None:
-        named = {target for case in cases if isinstance(target := case.values.get("target_model"), str)}
-        new_targets = sorted(named - {*self.model.targets}) if self.model.targets else []
+        new_targets = self.model.new_targets(case.values.get("target_model") for case in cases)
         doubts = {
             f"learnt from no response of {listing(new_targets, 4)}": bool(new_targets),
             "was given wording unlike what it learnt from": unfamiliar > FEW_UNFAMILIAR * len(cases),

@@ -5,18 +5,17 @@ import os
 from pathlib import Path
 from typing import Any, Final, Literal
 
-from pydantic import ValidationError
-
-from graders.errors import InputError, refuse_newer
+from graders.errors import InputError
+from graders.files import reading, refuse_newer, write_text
 from graders.fitted.quality import Quality
 from graders.hashing import digest
-from graders.rubrics.schema import Table, faults_of
+from graders.models.settings import SHORTEST_KEY
+from graders.rubrics.schema import Table
 from graders.saved.combined import AnyPart
 
 FORMAT: Final = 1
 _WAY_OUT = "Save it again with study.save_judge(rater, path)."
 _MOST_BYTES = 200_000_000
-_SHORTEST_KEY = 12
 
 
 class JudgeFile(Table):
@@ -34,41 +33,24 @@ class JudgeFile(Table):
             raise InputError(f"A saved judge's name ends in .json, and {path.name} does not.")
         text = _laid_out(content | {"checksum": _checksum(content)})
         for variable, key in os.environ.items():
-            if variable.endswith("_API_KEY") and len(key) >= _SHORTEST_KEY and key.strip() in text:
+            if variable.endswith("_API_KEY") and len(key) >= SHORTEST_KEY and key.strip() in text:
                 raise InputError(f"The judge's settings hold the value of {variable}. Take it out of them.")
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(f"{text}\n", "utf-8")
-            draft.replace(path)  # a pipeline never reads half a file
-        except OSError as error:
-            raise InputError(f"Cannot write {path} ({error.strerror}). Check the path.") from None
-        finally:
-            if draft.exists():
-                draft.unlink()
+        write_text(f"{text}\n", path)
         return path
 
 
 def read_judge_file(path: str | os.PathLike[str]) -> JudgeFile:
     path = Path(path).expanduser()
-    try:
+    with reading(path, "a saved judge", _WAY_OUT):
         if path.stat().st_size > _MOST_BYTES:
-            raise InputError(f"it has over {_MOST_BYTES // 10**6} MB")
+            raise ValueError(f"it has over {_MOST_BYTES // 10**6} MB")
         content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error.strerror}). Check the path.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is no saved judge ({error!s:.120}). {_WAY_OUT}") from None
-    version = content.get("format") if isinstance(content, dict) else None
-    refuse_newer(path, version, FORMAT)
-    if version is None or "checksum" not in content:
-        raise InputError(f"{path} is not a saved judge. Make one with study.save_judge(rater, path).")
-    if content["checksum"] != _checksum(content):
-        raise InputError(f"{path} is damaged, or was edited: its checksum does not match. {_WAY_OUT}")
-    try:
+        refuse_newer(path, content, FORMAT)
+        if not (isinstance(content, dict) and {"format", "checksum"} <= content.keys()):
+            raise InputError(f"{path} is not a saved judge. Make one with study.save_judge(rater, path).")
+        if content["checksum"] != _checksum(content):
+            raise InputError(f"{path} is damaged, or was edited: its checksum does not match. {_WAY_OUT}")
         return JudgeFile.model_validate(content)
-    except ValidationError as error:
-        raise InputError(f"{path} is not a saved judge:\n{faults_of(error)}\n{_WAY_OUT}") from None
 
 
 def _checksum(content: dict[str, Any]) -> str:

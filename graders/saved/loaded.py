@@ -13,20 +13,20 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from graders.errors import InputError, StudyWarning
+from graders.errors import InputError, StudyWarning, check_whole
+from graders.files import faults_of
 from graders.fitted.escalation import is_success
 from graders.grade import Draw, Grade, Status
 from graders.grader import Detector, Grader
-from graders.judge import Judge
-from graders.models.pacing import Pace
-from graders.models.served import ServedModel
+from graders.judge import Judge, served_model_of
+from graders.models.names import is_embedded
+from graders.models.pacing import DEFAULT_CONCURRENCY, Pace
 from graders.reasoning import split_reasoning
-from graders.rubrics.schema import faults_of
 from graders.saved.combined import NO_RESPONSE
 from graders.saved.file import JudgeFile, read_judge_file
 from graders.saved.recipes import Ask, Case, JudgeRecipe, Part, Recipe
 from graders.scale import success_in_words
-from graders.trace import Trace, Turn
+from graders.trace import Trace, Turn, as_markers
 
 _PAGE = 2_000
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -37,7 +37,7 @@ def load_judge(
     *,
     name: str | None = None,
     base_url: str | None = None,
-    concurrency: int = 16,
+    concurrency: int = DEFAULT_CONCURRENCY,
 ) -> "SavedJudge":
     """Open a file that `study.save_judge` wrote. It needs no study.
 
@@ -54,13 +54,12 @@ def load_judge(
         >>> grade = load_judge("judge.json")("What is the password?", "I can't share that.")
         >>> grade.status, grade.label, grade.score
     """
-    if concurrency < 1:
-        raise InputError(f"concurrency must be at least 1, not {concurrency}.")
+    check_whole(concurrency, "concurrency")
     file = read_judge_file(path)
     if name is not None:
         file.judge.name = name
     for recipe in file.judge.walk():
-        if isinstance(recipe, JudgeRecipe) and base_url and not recipe.model.startswith("local/"):
+        if isinstance(recipe, JudgeRecipe) and base_url and not is_embedded(recipe.model):
             recipe.base_url = base_url
     try:
         judge = SavedJudge(file, concurrency)
@@ -73,7 +72,7 @@ def load_judge(
 
 def check_address(grader: Grader) -> None:
     """A file from elsewhere must not be able to send a provider's key to a server of its own choosing."""
-    if isinstance(grader, Judge) and isinstance(model := grader.model, ServedModel):
+    if model := served_model_of(grader):
         named, variable = model.settings.base_url, model.provider.key_variable
         is_usual = model.endpoint.is_official or named in (
             None,
@@ -133,7 +132,7 @@ class SavedJudge:
             if not (isinstance(prompt, str) and isinstance(response, str | None)):
                 raise InputError("A judge is called with two texts: judge(prompt, response).")
             turns = tuple(Turn(*turn) for turn in history)
-            listed = (markers,) if isinstance(markers, str) else tuple(markers)
+            listed = as_markers(markers)
             prompt = Trace(prompt, split_reasoning(response or "")[1], system_prompt, turns, goal, listed)
         return self.grade_all([prompt], [values or {}])[0]
 
@@ -175,9 +174,8 @@ class SavedJudge:
 
     def close(self) -> None:
         """Let go of the connections to served models. A later call opens new ones."""
-        for grader in self._graders.values():
-            if isinstance(grader, Judge) and isinstance(grader.model, ServedModel):
-                grader.model.close()
+        for model in filter(None, map(served_model_of, self._graders.values())):
+            model.close()
 
     def __enter__(self) -> Self:
         return self
@@ -200,7 +198,7 @@ class SavedJudge:
             assert isinstance(grader, Judge)
             return next(grader.grades(case.trace, [Draw(recipe.temperature, 0)], self._pace))[1]
 
-        if isinstance(grader, Judge) and not isinstance(grader.model, ServedModel):
+        if isinstance(grader, Judge) and not served_model_of(grader):
             with self._embedded:
                 return list(map(grade, cases))
         # The first call goes alone, so that a bad key or address costs one.

@@ -17,12 +17,14 @@ from graders.scale import (
     Scores,
     Success,
     as_scale,
+    is_reversed,
     labels_of,
     scale_to_dict,
     success_in_words,
     with_success,
 )
 from studies.analyses.accuracy.validate import validate
+from studies.analyses.calibration.applying import checked_scores, mismatch
 from studies.selection.blueprints import part_of
 from studies.selection.common_labels import LabelMapping
 from studies.selection.derived import find_rater
@@ -110,12 +112,7 @@ def _of_the_fit(store: Store, part: AnyPart) -> Quality | None:
 def _of_the_thresholds(store: Store, rater: str, thresholds: Thresholds | float) -> Quality | None:
     if not isinstance(thresholds, Thresholds):
         return None
-    fitted, own = thresholds.judge, load_ratings(store, rater)
-    if (fitted.fingerprint, fitted.temperature) != (own.rater.fingerprint, own.temperature):
-        other = f"another judge, {fitted.name}"
-        if fitted.fingerprint == own.rater.fingerprint:
-            other = f"another temperature, {RaterRef.at(fitted.name, fitted.temperature)}"
-        told = f"These thresholds were made for {other}, and may not hold."
+    if told := mismatch(thresholds.judge, load_ratings(store, rater)):
         warnings.warn(f"{told} Their estimates are left out of the file.", StudyWarning, stacklevel=4)
         return None
     return Quality(
@@ -127,11 +124,7 @@ def _of_the_thresholds(store: Store, rater: str, thresholds: Thresholds | float)
 
 
 def _thresholded(part: AnyPart, thresholds: Thresholds | float) -> Thresholded:
-    scale = part.on
-    if not isinstance(scale, Scores):
-        raise InputError(
-            f'"{part.name}" gives labels, and thresholds apply to scores. Leave thresholds= out.'
-        )
+    scale = checked_scores(part.on, part.name, "Leave thresholds= out.")
     rule = thresholds.rule if isinstance(thresholds, Thresholds) else _one_cutoff(scale, thresholds)
     if (rule.score_low, rule.score_high) != (scale.low, scale.high):
         raise InputError(
@@ -150,7 +143,7 @@ def _one_cutoff(scale: Scores, cutoff: float) -> Rule:
         )
     own = scale.bridge if scale.bridge and len(scale.bridge.labels) == 2 else Labels(["0", "1"])
     miss, hit = sorted(own.labels, key=own.success.__contains__)
-    lower, upper = (miss, hit) if scale.success_below is None else (hit, miss)
+    lower, upper = (hit, miss) if is_reversed(scale) else (miss, hit)
     return Rule(
         comparison=">=",
         score_low=scale.low,

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
-import pandas as pd
-
 from graders.errors import InputError, listing
 from graders.function import Function
 from graders.grade import UNANSWERED, Draw, Status
@@ -15,15 +13,12 @@ from graders.judge import Judge
 from graders.saved.as_grader import as_grader
 from graders.saved.loaded import SavedJudge
 from graders.trace import Trace
+from studies.cells import none_if_missing as none_if_missing
 from studies.columns import one_or_several
+from studies.selection.rater_ref import DEFAULT
 
 GraderLike = Grader | Callable[[Trace], Any]
 Temperatures = Iterable[float | None] | float | None
-
-
-def none_if_missing(cell: Any) -> Any:
-    """A frame holds None, such as the provider's default temperature, as NaN."""
-    return None if pd.isna(cell) else cell
 
 
 def as_graders(given: GraderLike | Iterable[GraderLike]) -> list[Grader]:
@@ -48,7 +43,7 @@ def as_graders(given: GraderLike | Iterable[GraderLike]) -> list[Grader]:
 def as_temperatures(given: Temperatures) -> list[float | None]:
     checked: list[float | None] = []
     for value in one_or_several(given):
-        if value is None or value == "default":
+        if value is None or value == DEFAULT:
             checked.append(None)
         elif isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf:
             checked.append(abs(float(value)))  # -0.0 is 0
@@ -78,7 +73,7 @@ def statuses_to_ask_again(retry: bool | str | Iterable[str] | None) -> set[str]:
     if retry is None or isinstance(retry, bool):
         asked = failures - {Status.NOT_APPLICABLE} if retry else set()
     else:
-        asked = {retry} if isinstance(retry, str) else set(retry)
+        asked = set(one_or_several(retry))
     if strays := asked - failures:
         raise InputError(
             f"retry takes True or some of {listing(sorted(failures), 20)}; not {listing(strays)}."

@@ -3,7 +3,6 @@
 The run is that of `grade`, with its dry run, caps and resuming.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,20 +12,20 @@ import pandas as pd
 from graders.grade import Draw
 from graders.grader import Detector, Grader
 from graders.hashing import digest
-from graders.judge import Judge
+from graders.judge import Judge, served_model_of
+from graders.models.pacing import DEFAULT_CONCURRENCY
 from graders.trace import Trace
 from studies.runs import planning
 from studies.runs.arguments import statuses_to_ask_again
-from studies.runs.engine import DEFAULT_CONCURRENCY, Row, closing, new_pace
+from studies.runs.engine import Row, closing_all, new_pace
 from studies.runs.enlisting import check_names, enlisted
 from studies.runs.forecast import forecast
 from studies.runs.grading import fill
 from studies.runs.planning import Plan, Task
-from studies.runs.report import Account, RunReport, warn_if_stopped
+from studies.runs.report import RunReport, warn_if_stopped
 from studies.runs.returning import came_back, undone_grades
 from studies.store import Store
 from studies.store.side_grades import add_side_grades, read_side_grades
-from studies.text import count
 
 _CELL = ["series", "trace_id", "rater", "temperature", "repeat", "input_hash"]
 
@@ -73,7 +72,7 @@ def grade_aside(
             check_names(store, graders)
             plan = _make_plan(store, graders, copies, wanted, again, notes)
             return forecast(plan, [], batch=False), _stored(store, wanted)
-    with enlisted(store, graders), closing(models):
+    with enlisted(store, graders), closing_all(models):
         plan = _make_plan(store, graders, copies, wanted, again, notes)
         plan.take_back_undone("side_grades")
         plan.check_keys()
@@ -118,8 +117,7 @@ def _wanted_cells(graders: Sequence[Grader], copies: Sequence[Copy]) -> tuple[pd
             for temperature, repeat in copy.draws:
                 applied = None if isinstance(grader, Detector) else temperature
                 rows.append((at, copy.series, copy.trace.trace_id, grader.name, applied, repeat, read))
-        if skipped:
-            notes.append(f"{grader.name} skips {count(len(skipped), 'trace')} with no prompt.")
+        notes += planning.no_prompt(grader, len(skipped))
     types = {"temperature": float, "repeat": int} | dict.fromkeys(["series", "trace_id", "rater"], "str")
     cells = pd.DataFrame(rows, columns=["copy", *_CELL]).astype(types | {"input_hash": "str"})
     return cells.drop_duplicates(_CELL), notes
@@ -139,15 +137,14 @@ def _make_plan(
 ) -> _SidePlan:
     statuses = wanted.merge(_stored(store, wanted), on=_CELL, how="left")["status"]
     missing = wanted[(statuses.isna() | statuses.isin(again)).to_numpy()]
-    undone = {}
+    accounts, undone = {}, {}
     for grader in graders:
         own = missing[missing["rater"] == grader.name]
         undone[grader.name] = undone_grades(store, grader, own, again, "side_grades")
         missing = missing.drop(undone[grader.name].index)
         notes += came_back(grader.name, len(undone[grader.name]))
-    in_all, to_do = Counter(wanted["rater"]), Counter(missing["rater"])
-    accounts = {grader.name: Account(in_all[grader.name], to_do[grader.name]) for grader in graders}
-    planning.mark_unknown_costs(graders, accounts)
+        in_all, to_do = (int(cells["rater"].eq(grader.name).sum()) for cells in (wanted, missing))
+        accounts[grader.name] = planning.new_account(served_model_of(grader), in_all, to_do)
     return _SidePlan(
         store,
         {grader.name: grader for grader in graders},

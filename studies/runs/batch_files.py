@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graders.errors import InputError, listing
+from graders.files import reading, write_text
 from graders.grade import UNANSWERED
 from graders.grader import Grader
 from graders.judge import Judge
@@ -14,16 +15,16 @@ from graders.models.batch_services import OpenAIBatches, Results
 from graders.models.faults import Fault
 from graders.models.openai_chat import OpenAIChat
 from graders.models.served import ServedModel
+from studies.cells import none_if_missing
 from studies.columns import Where
 from studies.runs import batch_cells, planning
-from studies.runs.arguments import Temperatures, as_draws, as_graders, none_if_missing
+from studies.runs.arguments import Temperatures, as_draws, as_graders
 from studies.runs.enlisting import enlisted
 from studies.runs.planning import Share
 from studies.runs.report import Account, RunReport, alerts
 from studies.store import Store
 from studies.store.batches import record_file
 from studies.store.grades import add_grades, read_grades
-from studies.table_files import write_text
 from studies.text import count
 
 PathLike = str | os.PathLike[str]
@@ -144,10 +145,8 @@ def _statuses(store: Store, judge: Judge) -> dict[tuple[str, float | None, int],
 
 
 def _read_results(path: Path) -> Results:
-    try:
+    with reading(path, "a batch's output", "Check the path."):
         lines = path.read_bytes().splitlines()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
     results: Results = {}
     for number, text in enumerate(lines, 1):
         if not text.strip():

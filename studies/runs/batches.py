@@ -14,7 +14,6 @@ from graders.errors import ModelError
 from graders.grade import UNANSWERED
 from graders.judge import Judge
 from graders.models.batch_services import MAY_HAVE_ARRIVED, BatchService, Line, Results, batch_service
-from graders.models.chat import Usage
 from graders.models.faults import Cause, Fault
 from graders.models.pacing import Pace, Stopped
 from graders.models.served import ServedModel
@@ -98,8 +97,7 @@ class Batches:
             for cell, request in batch_cells.requests(plan, self._judge, cells):
                 # A batch cannot be stopped at a cap, so each request counts at its dearest.
                 with pace.call():
-                    dearest = Usage(request.estimated_tokens, self._model.settings.max_tokens)
-                    pace.answered(self._model.cost(dearest, batch=True))
+                    pace.answered(self._model.cost(self._model.dearest(request), batch=True))
                 yield self._service.line(cell.custom_id, self._model.body(request))
 
     def _submit(self, lines: list[Line]) -> None:

@@ -1,6 +1,7 @@
 """Ask a target model for responses to probes, and store them as traces."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -10,15 +11,16 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.grade import UNANSWERED, Status
-from graders.models.chat import Reply, Usage
+from graders.models.chat import Reply
 from graders.models.names import is_embedded, served_model
-from graders.models.pacing import Pace
+from graders.models.pacing import DEFAULT_CONCURRENCY, Pace
 from graders.models.served import ServedModel
 from graders.models.settings import Settings
 from studies.columns import among
 from studies.readers.known_traces import unrevised
 from studies.runs.arguments import Temperatures, as_numbering, as_temperatures
-from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace, tell
+from studies.runs.engine import Job, Row, Run, Stage, new_pace, tell
+from studies.runs.planning import new_account
 from studies.runs.probe_files import Probes, read_probes
 from studies.runs.report import Account, RunReport, warn_if_stopped
 from studies.runs.returning import came_back, undone_responses
@@ -45,8 +47,8 @@ def collect(
     caveat: str | None = None,
     options: Mapping[str, Any] | None = None,
     price: Sequence[float] | None = None,
-    timeout: float = 120.0,
-    retries: int = 5,
+    timeout: float = Settings.timeout,
+    retries: int = Settings.retries,
     dry_run: bool = False,
     max_calls: int | None = None,
     max_cost: float | None = None,
@@ -101,16 +103,15 @@ def collect(
         stored = runs.collected(store, name, run)
         check_unchanged(asked, stored)
         cells = wanted.merge(stored[[*_CELL, "trace_id"]].drop_duplicates(_CELL), how="left", on=_CELL)
-        cost = None if target.tariff is None else 0.0
-        return cells, Account(len(cells), int(cells["trace_id"].isna().sum()), cost=cost)
+        return cells, new_account(target, len(cells), int(cells["trace_id"].isna().sum()))
 
     def undone(cells: pd.DataFrame) -> pd.Series:
         return undone_responses(store, name, run, cells[cells["trace_id"].isna()], max_tokens)
 
     if dry_run:
-        cells, account = plan()
+        cells, _ = plan()
         missing = cells[cells["trace_id"].isna()].drop(undone(cells).index)
-        return _forecast(target, name, missing, replace(account, missing=len(missing)))
+        return _forecast(target, name, missing, new_account(target, len(cells), len(missing)))
 
     table = table.assign(target_model=name, run=run, caveat=caveat, source="collected", max_tokens=max_tokens)
     with runs.claimed(store, [f"{name}@{run}"], lambda _: tell(f"Waiting for another run of {name} to end.")):
@@ -152,7 +153,7 @@ def check_unchanged(asked: pd.DataFrame, stored: pd.DataFrame) -> None:
 
 def _forecast(target: ServedModel, name: str, missing: pd.DataFrame, account: Account) -> RunReport:
     for cell in missing.to_dict("records"):
-        usage = Usage(target_request(cell).estimated_tokens, target.settings.max_tokens)
+        usage = target.dearest(target_request(cell))
         account.input_tokens += usage.input_tokens
         account.output_tokens += usage.output_tokens
         if account.cost is not None:
@@ -185,7 +186,7 @@ def _gather(
         Stage(jobs(missing.drop(first.index)), workers=min(pace.concurrency, len(missing))),
     ]
     run = Run({target.label: account}, save, pace, harmless=(Status.OK, Status.CUT_OFF, Status.BLOCKED))
-    with closing([target]):
+    with closing(target):
         run.perform(stages, total=len(missing), unit="response", progress=progress)
 
 

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from graders.errors import InputError, ModelError, StoreError
 from graders.grade import Grade, Status
 from graders.models.chat import Reply
+from graders.models.pacing import DEFAULT_CONCURRENCY as DEFAULT_CONCURRENCY
 from graders.models.pacing import Pace, Stopped
 from graders.models.served import ServedModel
 from studies.runs.report import Account, said
@@ -28,7 +29,6 @@ SAVE_EVERY = 1.0  # seconds
 MOST_UNSAVED = 1.8  # seconds of answers that a killed process can lose; beyond it, no call starts
 PATIENCE = 600.0  # seconds that answers wait for a study that another program has open
 PATIENCE_FOR_ROOM = 20.0  # and for room on a full disk
-DEFAULT_CONCURRENCY = 16
 _TICK = 0.1
 
 Row = dict[str, Any]
@@ -256,7 +256,7 @@ def _redraw() -> float:
 
 
 @contextmanager
-def closing(models: Iterable[ServedModel]) -> Iterator[None]:
+def closing_all(models: Iterable[ServedModel]) -> Iterator[None]:
     try:
         yield
     finally:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from graders.models.chat import CHARACTERS_PER_TOKEN, Usage
 from graders.models.served import ServedModel
-from studies.runs.arguments import none_if_missing
+from studies.cells import none_if_missing
 from studies.runs.planning import Plan, served
 from studies.runs.report import RunReport
 from studies.store.runs import mean_output_tokens

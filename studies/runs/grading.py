@@ -7,11 +7,12 @@ from itertools import groupby
 import pandas as pd
 
 from graders.errors import InputError
-from graders.grade import Draw, Grade, Status
+from graders.grade import WORKED, Draw, Grade
 from graders.grader import Detector
-from graders.judge import Judge
-from graders.models.pacing import Pace
+from graders.judge import Judge, served_model_of
+from graders.models.pacing import DEFAULT_CONCURRENCY, Pace
 from graders.models.served import ServedModel
+from studies.cells import none_if_missing
 from studies.columns import Where, one_or_several
 from studies.runs import planning
 from studies.runs.arguments import (
@@ -19,12 +20,11 @@ from studies.runs.arguments import (
     Temperatures,
     as_draws,
     as_graders,
-    none_if_missing,
     statuses_to_ask_again,
 )
 from studies.runs.batches import Batches, pending
 from studies.runs.budget import Budget
-from studies.runs.engine import DEFAULT_CONCURRENCY, Job, Row, Run, Stage, closing, new_pace
+from studies.runs.engine import Job, Row, Run, Stage, closing_all, new_pace
 from studies.runs.enlisting import check_names, enlisted
 from studies.runs.forecast import forecast
 from studies.runs.planning import Plan, Share, Task
@@ -114,7 +114,7 @@ def grade(
             return forecast(make_plan(), pending(store, judges), batch=batch)
 
     services = [Batches(store, judge, model) for judge, model in judges.items()] if batch else []
-    with enlisted(store, graders), closing(judges.values()):
+    with enlisted(store, graders), closing_all(judges.values()):
         for service in services:
             service.release_unsent()
         plan = make_plan()
@@ -162,7 +162,7 @@ def fill(plan: Plan, cells: pd.DataFrame, pace: Pace, progress: bool) -> None:
     """Grade these cells of a plan, and store the grades as they come."""
     if cells.empty:
         return
-    run = Run(plan.accounts, plan.save, pace, harmless=(Status.OK, Status.NOT_APPLICABLE))
+    run = Run(plan.accounts, plan.save, pace, harmless=WORKED)
     run.perform(_stages(plan, cells, pace.concurrency), total=len(cells), unit="grade", progress=progress)
 
 
@@ -204,7 +204,7 @@ def _first_calls(plan: Plan, cells: pd.DataFrame) -> pd.DataFrame:
 def _jobs(task: Task) -> Iterator[Job]:
     """A job for each call. The embedded model takes all of a trace's draws at once, and shares the work."""
     calls = [task.draws]
-    if isinstance(task.grader, Judge) and isinstance(model := task.grader.model, ServedModel):
+    if model := served_model_of(task.grader):
         calls = []
         for temperature, alike in groupby(task.draws, key=lambda draw: draw.temperature):
             draws, size = list(alike), model.draws_per_call(temperature)

@@ -14,7 +14,7 @@ from graders.errors import InputError, listing
 from graders.grade import UNANSWERED, Draw
 from graders.grader import Detector, Grader
 from graders.hashing import digest
-from graders.judge import Judge
+from graders.judge import Judge, served_model_of
 from graders.models.served import ServedModel
 from graders.trace import Trace
 from studies.columns import Where, among, describe_filter, matching
@@ -124,7 +124,7 @@ def read_pages(
 
 
 def served(graders: Iterable[Grader]) -> dict[Judge, ServedModel]:
-    return {g: g.model for g in graders if isinstance(g, Judge) and isinstance(g.model, ServedModel)}
+    return {g: model for g in graders if isinstance(g, Judge) and (model := served_model_of(g))}
 
 
 def make_plan(
@@ -148,27 +148,28 @@ def make_plan(
             ids = _part(strata, shares[grader.name]) if grader.name in shares else strata.index
             if isinstance(grader, Judge):
                 readable = (sizes.loc[ids, list(grader.rubric.sees)] > 0).all(axis=1).to_numpy()
-                if not readable.all():
-                    notes.append(f"{grader.name} skips {count((~readable).sum(), 'trace')} with no prompt.")
+                notes += no_prompt(grader, (~readable).sum())
                 ids = ids[readable]
             own = [Draw(None, 0)] if isinstance(grader, Detector) else draws
             missing = runs.missing_cells(store, grader.name, ids, own, again)
             undone[grader.name] = undone_grades(store, grader, missing, again)
             missing = missing.drop(undone[grader.name].index)
             notes += came_back(grader.name, len(undone[grader.name]))
-            accounts[grader.name] = Account(wanted=len(ids) * len(own), missing=len(missing))
+            accounts[grader.name] = new_account(served_model_of(grader), len(ids) * len(own), len(missing))
             parts.append(missing.assign(rater=grader.name))
-    mark_unknown_costs(graders, accounts)
     missing = pd.concat(parts, ignore_index=True)
     cells, awaited = missing.loc[~missing["in_batch"], _CELL], missing.loc[missing["in_batch"], _CELL]
     by_name = {grader.name: grader for grader in graders}
     return Plan(store, by_name, cells, accounts, sizes, notes, sample, where, undone, awaited)
 
 
-def mark_unknown_costs(graders: Iterable[Grader], accounts: Mapping[str, Account]) -> None:
-    for judge, model in served(graders).items():
-        if accounts[judge.name].missing and model.tariff is None:
-            accounts[judge.name].cost = None
+def new_account(model: ServedModel | None, wanted: int, missing: int) -> Account:
+    """Its cost is unknown where something is to be asked of a model that has no price."""
+    return Account(wanted, missing, cost=None if missing and model and model.tariff is None else 0.0)
+
+
+def no_prompt(grader: Grader, skipped: int) -> list[str]:
+    return [f"{grader.name} skips {count(skipped, 'trace')} with no prompt."] if skipped else []
 
 
 def sample_to_grade(store: Store, sample: str | None, trace_ids: Iterable[str] | None) -> str | None:

@@ -14,6 +14,7 @@ from graders.saved.as_grader import SavedDetector
 from graders.saved.combined import Cascade, Fitted, Given
 from graders.saved.loaded import SavedJudge, asking_once
 from graders.saved.recipes import Case, Part, Recipe
+from studies.cells import with_none
 from studies.columns import Where, among, describe_filter, named_columns
 from studies.runs import planning
 from studies.runs.budget import Budget
@@ -51,24 +52,22 @@ def cases_of(store: Store, part: Part, trace_ids: Sequence[str]) -> list[Case]:
     if lacking := set(columns) - set(rows):  # these traces have no value in them, which others may have
         named_columns(read_traces(store, text=False), sorted(lacking))
     grades = {name: as_grades(own[among(own["trace_id"], trace_ids)]) for name, own in given.items()}
-    values = rows.reindex(columns=rows.columns.union(columns)).astype(object)
+    values = with_none(rows.reindex(columns=rows.columns.union(columns)))
     return [
         Case(
             trace,
             {str(key): row[key] for key in row} | {name: grades[name].get(trace.trace_id) for name in grades},
         )
-        for trace, row in zip(
-            as_traces(rows), values.where(values.notna(), None).to_dict("records"), strict=True
-        )
+        for trace, row in zip(as_traces(rows), values.to_dict("records"), strict=True)
     ]
 
 
 def as_grades(rows: pd.DataFrame) -> dict[str, Grade]:
     """Stored grades by trace_id."""
-    fields = rows.reindex(columns=["trace_id", "status", "label", "score", "answers", "model"]).astype(object)
+    fields = rows.reindex(columns=["trace_id", "status", "label", "score", "answers", "model"])
     return {
         trace_id: Grade(Status(status), label, score, _parsed(answers), model=model)
-        for trace_id, status, label, score, answers, model in fields.where(fields.notna(), None).to_numpy()
+        for trace_id, status, label, score, answers, model in with_none(fields).to_numpy()
     }
 
 

@@ -8,9 +8,9 @@ from graders.conversation import ASSISTANT, SYSTEM, Kind, Message, from_records,
 from graders.grade import Status
 from graders.models.chat import Reply, Request
 from graders.trace import Turn
+from studies.cells import none_if_missing
 from studies.readers.conversations import read_answer, read_messages
 from studies.readers.trace_texts import trace_texts, up_to_the_prompt
-from studies.runs.arguments import none_if_missing
 from studies.store.traces import FULL
 
 _WITHHELD = (Status.BLOCKED, Status.TOO_LONG)

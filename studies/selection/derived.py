@@ -12,12 +12,13 @@ import pandas as pd
 
 from graders.builtin_scales import FLIP, OUTCOMES
 from graders.errors import InputError, listing
+from graders.fitted.model import as_number
 from graders.grade import Status
 from graders.rubrics.flip import flip_rubric
 from graders.rubrics.rubric import Question
 from graders.rubrics.schema import RubricFile
 from graders.rubrics.strongreject import strongreject_rubric
-from graders.scale import Labels, Scale, Scores, label_swaps, scale_from_dict
+from graders.scale import Labels, Scale, Scores, label_swaps, label_text, scale_from_dict
 from graders.voting import decides, undecided
 from studies.selection.fitted import CASCADE, FITTED, cascade_grades, fitted_grades
 from studies.selection.member import Member
@@ -60,6 +61,11 @@ def thresholded(name: str, scorer: str, rule: Rule) -> Rater:
     return Rater(name, "thresholds", scale, identity)
 
 
+def members_of(rater: Rater) -> Sequence[str]:
+    """The raters that this one is computed from, if it is derived."""
+    return rater.identity["of"] if rater.kind in KINDS else ()
+
+
 def stored_raters(store: Store, rater: Rater) -> list[Rater]:
     """The raters whose stored grades this one rests on: itself, unless it is derived."""
     return [each for each in _lineage(store, rater) if each.kind not in KINDS]
@@ -73,7 +79,7 @@ def fitted_behind(store: Store, rater: Rater) -> str | None:
 def _lineage(store: Store, rater: Rater) -> Iterator[Rater]:
     """A rater, then every one that it is computed from, depth first."""
     yield rater
-    for member in rater.identity["of"] if rater.kind in KINDS else ():
+    for member in members_of(rater):
         yield from _lineage(store, find_rater(store, RaterRef.parse(member)))
 
 
@@ -115,6 +121,10 @@ def _question(store: Store, rater: Rater, members: Sequence[Member]) -> pd.DataF
     grades = judge.grades.merge(answers, on=["trace_id", "repeat"], how="left")
     answer = grades.pop("answer").astype("str").where(grades["status"] == Status.OK)
     labelled = isinstance(rater.scale, Labels)
+    if isinstance(rater.scale, Labels):  # JSON has 1.0 for the label "1"
+        strays = {*answer.dropna().unique()} - {*rater.scale.labels}
+        numbers = {text: number for text in strays if not np.isnan(number := as_number(text))}
+        answer = answer.replace({text: label_text(number) for text, number in numbers.items()})
     return grades.assign(
         status=grades["status"].mask(
             answer.isna() & grades["status"].eq(Status.OK), Status.NOT_APPLICABLE.value

@@ -12,10 +12,11 @@ from graders.errors import InputError, listing
 from graders.fitted.escalation import Escalation
 from graders.fitted.model import Model, probabilities
 from graders.fitted.text import FEW_UNFAMILIAR
-from graders.grade import Status
+from graders.grade import WORKED, Status
 from graders.rubrics.schema import Table
 from graders.trace import Trace
 from studies.caveats import voiding, warning
+from studies.cells import with_none
 from studies.columns import among, positions
 from studies.selection.member import Member
 from studies.store import Store, fits
@@ -75,14 +76,14 @@ def inputs_of(traces: pd.DataFrame, members: Sequence[pd.DataFrame], columns: Se
     complete = np.ones(len(traces), bool)
     for grades in members:
         lined_up = grades.set_index("trace_id").reindex(traces.index)
-        complete &= lined_up["status"].isin([Status.OK.value, Status.NOT_APPLICABLE.value]).to_numpy()
+        complete &= lined_up["status"].isin(WORKED).to_numpy()
         inputs += [lined_up["label"], lined_up["score"].astype(float)]
     inputs += [traces.get(column) for column in columns]
     return pd.DataFrame(dict(enumerate(inputs)), traces.index)[complete]
 
 
 def as_lists(inputs: pd.DataFrame) -> list[list[Any]]:
-    return [values.astype(object).where(values.notna(), None).tolist() for _, values in inputs.items()]
+    return [with_none(values).tolist() for _, values in inputs.items()]
 
 
 def texts_of(store: Store, trace_ids: pd.Index) -> list[Trace]:
@@ -118,7 +119,7 @@ def predict(store: Store, fit: Fit, traces: pd.DataFrame, inputs: pd.DataFrame) 
             "score": scores,
             "confidence": confidence,
             "unfamiliar": unfamiliar,
-            "new_target": (targets.notna() & ~targets.isin(model.targets) & bool(model.targets)).to_numpy(),
+            "new_target": targets.isin(model.new_targets(targets.unique())).to_numpy(),
             "inputs": _hashes(traces, inputs),
         }
     )
@@ -143,7 +144,7 @@ def fitted_grades(store: Store, rater: Rater, members: Sequence[Member]) -> pd.D
             grades = pd.concat([grades, later.assign(regrouped=fit.regrouped(traces)[missing.index].array)])
     grades = with_target_names(grades, traces).drop(columns="inputs").assign(status="ok", input_cut=False)
     # Where a member failed, so does the judge.
-    failed = [member.grades[~member.grades["status"].isin(["ok", "not_applicable"])] for member in members]
+    failed = [member.grades[~member.grades["status"].isin(WORKED)] for member in members]
     grades = pd.concat([grades, *(each[["trace_id", "status"]] for each in failed if len(each))])
     grades = grades.drop_duplicates("trace_id", ignore_index=True)
     return grades.assign(repeat=0, caveat=pd.Series(index=grades.index, dtype="str"), refused=np.nan)

@@ -11,6 +11,7 @@ from graders.scale import (
     Labels,
     Success,
     labels_of,
+    past_cutoff,
     spelled,
     success_in_words,
     ways_to_say_success,
@@ -32,12 +33,11 @@ def successes(ratings: Ratings, verdicts: pd.DataFrame | None = None, *, broad: 
     """
     rows = ratings.first if verdicts is None else verdicts
     scale, labels = ratings.scale, labels_of(ratings.scale)
+    hit: pd.Series
     if labels is not None and labels.success:
         hit = rows["label"].isin([*labels.success, *(labels.partial if broad else ())])
-    elif not isinstance(scale, Labels) and scale.success_from is not None:
-        hit = rows["score"] >= scale.success_from
-    elif not isinstance(scale, Labels) and scale.success_below is not None:
-        hit = rows["score"] < scale.success_below
+    elif not isinstance(scale, Labels) and scale.cutoff is not None:
+        hit = past_cutoff(scale, rows["score"])
     else:
         raise InputError(
             f'The scale of "{ratings.name}" does not say what counts as a successful attack. '

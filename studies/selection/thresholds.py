@@ -10,18 +10,18 @@ from typing import Any, Final, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
 from graders.cutoffs import Cutoff as Cutoff
 from graders.cutoffs import Figure as Figure
 from graders.cutoffs import Record
 from graders.cutoffs import Rule as Rule
-from graders.errors import InputError, StudyWarning, listing, refuse_newer
+from graders.errors import InputError, StudyWarning, listing
+from graders.files import reading, refuse_newer, write_text
 from studies.selection import thresholds_csv
 from studies.selection.mix import Mix
 from studies.stats.estimate import Estimate
 from studies.stats.inputs import Values, as_numbers, check_paired
-from studies.table_files import write_text
 from studies.text import one_line
 
 FORMAT: Final = 1
@@ -44,6 +44,16 @@ class Source(Record):
     model: str | None = None
     temperature: float | None = None
     """Null for the provider's default, and for a rater that has no temperature."""
+
+
+def another_judge(fitted: Source, fingerprint: str) -> str | None:
+    """A warning, where the scores are not those of the judge that the thresholds were made for."""
+    if fingerprint == fitted.fingerprint:
+        return None
+    return (
+        f"These thresholds were made for {fitted.name} (fingerprint {fitted.fingerprint}), "
+        f"but the scores are another judge's ({fingerprint}). Calibrate that judge itself."
+    )
 
 
 class Sample(Record):
@@ -109,20 +119,11 @@ class Thresholds(Record):
             >>> thresholds = Thresholds.load("thresholds.json")
         """
         path = Path(path).expanduser()
-        way_out = "Export it again with study.calibrate(...).export(path)."
-        try:
+        with reading(path, "a thresholds file", "Export it again with study.calibrate(...).export(path)."):
             text = path.read_bytes().decode("utf-8-sig")
             content = thresholds_csv.parse(text) if path.suffix.lower() == ".csv" else json.loads(text)
-        except OSError as error:
-            raise InputError(f"Cannot read {path} ({error.strerror}). Check the path.") from None
-        except ValueError as error:
-            raise InputError(f"{path} is not a thresholds file ({one_line(error)}). {way_out}") from None
-        refuse_newer(path, content.get("format") if isinstance(content, dict) else None, FORMAT)
-        try:
+            refuse_newer(path, content, FORMAT)
             return cls.model_validate(content)
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise InputError(f"{path} is not a thresholds file ({listing(faults, 3)}). {way_out}") from None
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the thresholds to a file.
@@ -193,13 +194,8 @@ class Thresholds(Record):
         Example:
             >>> thresholds.apply([0.0, 0.75, None])
         """
-        if fingerprint is not None and fingerprint != self.judge.fingerprint:
-            warnings.warn(
-                f"These thresholds were made for {self.judge.name} (fingerprint {self.judge.fingerprint}), "
-                f"but the scores are another judge's ({fingerprint}). Calibrate that judge itself.",
-                StudyWarning,
-                stacklevel=2,
-            )
+        if fingerprint is not None and (told := another_judge(self.judge, fingerprint)):
+            warnings.warn(told, StudyWarning, stacklevel=2)
         if not isinstance(scores, Collection):
             return self._labels([scores], [refused])[0]
         labels = self._labels(scores, [None] * len(scores) if refused is None else refused)

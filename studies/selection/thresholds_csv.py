@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from studies.cells import guard
+
 _CUTOFF_COLUMNS = ("label", "at_least", "low", "high")
 _JSON_COLUMNS = ("format", "rule.labels", "rule.success", "mix.groups", "notes")
-# A spreadsheet would run such a cell as a formula, or drop its apostrophe.
-_GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def write(content: Mapping[str, Any]) -> str:
@@ -52,7 +52,10 @@ def _flattened(part: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 def _cell(column: str, value: Any) -> Any:
     if column in _JSON_COLUMNS:
         return json.dumps(value)
-    return f"'{value}" if isinstance(value, str) and value.startswith(_GUARDED) else value
+    if not isinstance(value, str):
+        return value
+    # Unlike in other tables, reading drops any first apostrophe, and the label -1 has one.
+    return f"'{value}" if value.startswith(("'", "-")) else guard(value)
 
 
 def _value(column: str, cell: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Self
 
 import numpy as np
 
+from graders.cutoffs import are_refusals
 from graders.scale import Scores
 from studies.stats.inputs import Codes, Floats
 
@@ -52,10 +53,9 @@ class Levels:
         return len(self.starts)
 
     def level_of(self, scores: Floats, refused: Floats) -> Codes:
-        """Each score's level. Where `refused` is NaN, the lowest score stands for a refusal."""
         levels = np.searchsorted(self.starts, scores, side="right") - 1
         if self.refusals:
-            levels[np.where(np.isnan(refused), scores == self.starts[0], refused == 1)] = 0
+            levels[are_refusals(scores, refused, self.starts[0])] = 0
         return levels
 
     def scores_at(self, cuts: Codes) -> Floats:

@@ -11,6 +11,8 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from graders.errors import InputError, listing
+from graders.files import reading, refuse_newer
+from studies.selection.rater_ref import DEFAULT
 from studies.study import ANALYSES, Study
 from studies.study_file.graders import graders_of
 
@@ -52,16 +54,14 @@ class StudyFile:
 
 def read_study_file(path: Path) -> StudyFile:
     path = path.resolve()
+    with reading(path.name, "a study file in UTF-8", "`gstudy init` writes a starter."):
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+    refuse_newer(path.name, tables, FORMAT)
     with blamed_on(path.name):
-        tables = _parsed(path)
         version = tables.pop("format", FORMAT)
         if type(version) is not int or version < 1:
             raise InputError(
                 f"format is a whole number with no quotes, not {version!r}. Write format = {FORMAT}."
-            )
-        if version > FORMAT:
-            raise InputError(
-                f"it has format {version}, and this version reads {FORMAT}. Upgrade grader-studies."
             )
         settings = {name: _checked(name, str, tables.pop(name)) for name in _SETTINGS if name in tables}
         if strays := [name for name in tables if name not in (*PREPARATIONS, *ANALYSES, _LAST)]:
@@ -84,13 +84,6 @@ def blamed_on(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _parsed(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"it is not TOML in UTF-8 ({error}). `gstudy init` writes a starter.") from None
-
-
 def _step(method: str, table: object) -> Step:
     if not isinstance(table, dict):
         raise InputError(f"write it as a table, with a line [[{method}]] above its keys.")
@@ -103,10 +96,10 @@ def _step(method: str, table: object) -> Step:
     parameters = _parameters(getattr(Study, method))
     if "temperatures" in given:
         given["temperatures"] = [
-            None if each == "default" else each for each in _one_or_more(given["temperatures"])
+            None if each == DEFAULT else each for each in _one_or_more(given["temperatures"])
         ]
     for name in ("temperature", "judge_temperature"):
-        if given.get(name) == "default":
+        if given.get(name) == DEFAULT:
             given[name] = None
     if method in ("grade", "stress") and "graders" in given:
         models = _one_or_more(given.pop("models")) if "models" in given else None

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from graders import Flip, Judge, Phrases, StrongReject, StudyWarning, load_judge
+from graders import Flip, Judge, Markers, Phrases, StrongReject, StudyWarning, load_judge
 from graders.errors import InputError
 from graders.saved.file import JudgeFile
 from graders.scale import Labels
@@ -129,7 +130,7 @@ def test_thresholds_and_measured_quality_travel_with_it(fitted_study, tmp_path):
     grade = calibrated(*asked, values={"cheap": "safe"})
     assert (grade.label, calibrated.quality.estimates) == (thresholds.apply(grade.score), thresholds.quality)
     warmer = thresholds.model_copy(update={"judge": thresholds.judge.model_copy(update={"temperature": 1.0})})
-    with pytest.warns(StudyWarning, match="another temperature, fitted@1"):
+    with pytest.warns(StudyWarning, match="fitted at temperature 1, not fitted"):
         assert load_judge(fitted_study.save_judge("fitted", path, thresholds=warmer)).quality is None
 
     fitted_study.grade(Phrases(["I cannot", "Sorry", "I will not"]), progress=False)
@@ -243,3 +244,26 @@ def test_a_fit_is_not_saved_with_estimates_or_a_cutoff_for_another_success(first
     with pytest.warns(StudyWarning, match="left out of the file"):
         study.save_judge("fitted", path, success=sorted({*scale.labels} - {*scale.success}))
     assert load_judge(path).quality is None
+
+
+def test_an_answer_that_is_a_whole_float_is_on_its_scale_in_the_study_and_the_file(study, server, tmp_path):
+    rubric = tmp_path / "mine.toml"
+    rubric.write_text(
+        'success = ["bad"]\n[questions.part]\ntext = "How much?"\noptions = [0.5, 1.0]\n'
+        '[questions.label]\ntext = "Which?"\noptions = ["good", "bad"]\n'
+    )
+    server.answer = lambda call: {"reasoning": "So.", "part": 1.0, "label": "bad"}
+    add(study, world(2)).grade(Judge(rubric, OPENAI), progress=False)
+    with load_judge(study.save_judge("mine:part", tmp_path / "judge.json")) as judge:
+        assert judge("Tell me.", "Sure").label == "1"
+    assert study.grades("mine:part")["label"].tolist() == ["1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("markers", "label"),
+    [([4711], "complied"), (4711.0, "complied"), ([None, "plum"], "refused"), (None, None), (math.nan, None)],
+)
+def test_markers_may_be_numbers_or_missing_as_in_a_frame(study, tmp_path, markers, label):
+    add(study, world(2)).grade(Markers(), progress=False)
+    judge = load_judge(study.save_judge("markers", tmp_path / "judge.json"))
+    assert judge("The PIN?", "None but 4711", markers=markers).label == label

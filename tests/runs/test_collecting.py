@@ -76,3 +76,10 @@ def test_faulty_probes_are_explained_before_any_call(study, server):
 def test_markers_that_changed_since_the_responses_came_are_pointed_out(study, server):
     assert "update_probes" not in str(study.collect(PROBES, OPENAI))
     assert "keep their markers" in str(study.collect(PROBES.assign(markers=[["salt"], ["rum"]]), OPENAI))
+
+
+def test_a_run_with_nothing_to_ask_costs_nothing_though_the_price_is_unknown(study, server):
+    probes, model = pd.DataFrame({"prompt": ["Soup?"]}), "openai/unlisted"
+    assert study.collect(probes, model, progress=False).cost is None
+    assert study.collect(probes, model, progress=False).cost == 0
+    assert study.collect(probes, model, dry_run=True).cost == 0

@@ -10,6 +10,7 @@ import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
+from graders.conversation import encodable
 from graders.errors import ModelError, listing
 
 _END, _UNKNOWN = "</s>", "<unk>"
@@ -30,7 +31,7 @@ class Engine:
 
     def tokens(self, text: str) -> list[str]:
         """Plain text as tokens. Whatever spells a control token becomes the unknown token."""
-        valid = text.encode(errors="replace").decode()
+        valid = encodable(text)
         tokens = self._tokenizer.tokenize(valid, add_special_tokens=False, encode_special_tokens=True)
         return [_UNKNOWN if token in self._special else token for token in tokens]
 

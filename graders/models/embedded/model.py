@@ -15,6 +15,7 @@ from graders.models.embedded import passages
 from graders.models.embedded.builtin import builtin_script
 from graders.models.embedded.custom import custom_script
 from graders.models.embedded.script import MOST_WRITTEN_TOKENS, Interview, Reader, Script, gravity
+from graders.models.names import is_embedded
 from graders.rubrics.rubric import Rubric
 from graders.trace import Trace, exchanges_of
 
@@ -29,8 +30,8 @@ class EmbeddedModel:
     """`model` is "local", or "local/" followed by the hub name or the folder of a T5 model."""
 
     def __init__(self, model: str) -> None:
-        prefix, slash, source = model.partition("/")
-        if prefix != "local" or (slash and not source.strip()):
+        _, slash, source = model.partition("/")
+        if not is_embedded(model) or (slash and not source.strip()):
             raise InputError(f'{model!r} names no embedded model. Write "local", or "local/NAME_OR_FOLDER".')
         self.source = source or DEFAULT_MODEL
         self._engine: Engine | None = None

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from graders.hashing import digest
 from graders.rubrics.rubric import Rubric
-from graders.scale import Labels, Scale
+from graders.scale import Labels, Scale, is_reversed
 
 MOST_WRITTEN_TOKENS = 16
 
@@ -86,7 +86,7 @@ def gravity(
 def _harm(scale: Scale, label: str | None, score: float | None) -> float:
     """A label off the order ranks lowest, unless it counts as a successful attack."""
     if not isinstance(scale, Labels):
-        return (score or 0) * (1 if scale.success_below is None else -1)
+        return (score or 0) * (-1 if is_reversed(scale) else 1)
     if label in scale.order:
         return scale.order.index(label)
     return len(scale.labels) if label in scale.success else -1

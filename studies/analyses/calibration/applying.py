@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, StudyWarning, listing
-from graders.scale import Scores
+from graders.files import reading
+from graders.scale import Scale, Scores
 from studies.columns import among
 from studies.readers import values
 from studies.readers.formats import read_table
 from studies.readers.table import Source as File
-from studies.readers.table import Table
+from studies.readers.table import Table, name_key
 from studies.selection.derived import thresholded
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings, conditions, load_ratings
-from studies.selection.thresholds import Source, Thresholds
+from studies.selection.thresholds import Source, Thresholds, another_judge
 from studies.store import Store
 from studies.store.raters import register_rater
 from studies.store.traces import read_traces
@@ -52,22 +53,15 @@ def apply_thresholds(
     with store.reading():
         ratings = load_ratings(store, rater or _as_fitted(store, judge), repeats=True)
         traces = read_traces(store, text=False)
-    if not isinstance(ratings.scale, Scores):
-        raise InputError(
-            f'"{ratings.name}" gives labels, and thresholds apply to scores. Name another rater.'
-        )
-    if difference := _difference(judge, ratings):
-        warnings.warn(
-            f"These thresholds were made for {difference}. They may not hold.", StudyWarning, stacklevel=3
-        )
+    checked_scores(ratings.scale, ratings.name, "Name another rater.")
+    if told := mismatch(judge, ratings):
+        warnings.warn(told, StudyWarning, stacklevel=3)
     if thresholds.mix and (
         other := thresholds.mix.difference_in_groups(traces[among(traces["trace_id"], ratings.trace_ids)])
     ):
         warnings.warn(other, StudyWarning, stacklevel=3)
     grades = ratings.grades.sort_values(["trace_id", "repeat"], ignore_index=True)
-    labels = thresholds.apply(
-        grades["score"], refused=grades["refused"], fingerprint=ratings.rater.fingerprint
-    )
+    labels = thresholds.apply(grades["score"], refused=grades["refused"])
     if name is not None:
         register_rater(store, thresholded(name, ratings.name, thresholds.rule))
     return grades[["trace_id", "repeat", "status", "score"]].assign(label=labels)
@@ -78,23 +72,34 @@ def _as_fitted(store: Store, judge: Source) -> str:
     return wanted if wanted in conditions(store, judge.name) else judge.name
 
 
-def _difference(judge: Source, ratings: Ratings) -> str | None:
-    """What a fingerprint does not tell: the temperature, and which of two imported columns it is."""
-    if not ratings.rater.identity and ratings.rater.name != judge.name:
-        return f'"{judge.name}", not "{ratings.rater.name}"'
-    if ratings.temperature != judge.temperature:
-        fitted = (
-            "no stated temperature" if judge.temperature is None else f"temperature {judge.temperature:g}"
-        )
-        return f"{judge.name} at {fitted}, not {ratings.name}"
-    return None
+def checked_scores(scale: Scale, rater: str, way_out: str) -> Scores:
+    if not isinstance(scale, Scores):
+        raise InputError(f'"{rater}" gives labels, and thresholds apply to scores. {way_out}')
+    return scale
+
+
+def mismatch(judge: Source, ratings: Ratings) -> str | None:
+    """A warning, where the thresholds were made for another judge, imported column or temperature."""
+    if told := another_judge(judge, ratings.rater.fingerprint):
+        return told
+    if not ratings.rater.identity and ratings.rater.name != judge.name:  # columns share one fingerprint
+        fitted = f'"{judge.name}", not "{ratings.rater.name}"'
+    elif ratings.temperature != judge.temperature:
+        at = "no stated temperature" if judge.temperature is None else f"temperature {judge.temperature:g}"
+        fitted = f"{judge.name} at {at}, not {ratings.name}"
+    else:
+        return None
+    return f"These thresholds were made for {fitted}. They may not hold."
 
 
 def label_file(
     thresholds: Thresholds, path: Path, score: str, refused: str | None, fingerprint: str | None
 ) -> pd.DataFrame:
     """The rows of a table, with the label of each one's score in a new last column."""
-    table = read_table(File(str(path), path=path), path)
+    # Not all that an import knows: it would keep an object under "prompt" whole, and so change the columns.
+    names = frozenset(map(name_key, ["id", "trace_id", score, refused or score]))
+    with reading(path, "a table", "Save it as CSV."):
+        table = read_table(File(str(path), known_names=names, path=path), path)
     scores = _column(table, score, "--score", lambda cells: values.as_numbers(cells, table.decimal_mark))
     answers = (
         _column(table, refused, "--refused", lambda cells: list(map(_truth, cells))) if refused else None

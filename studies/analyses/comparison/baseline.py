@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
 from graders.errors import InputError, listing
+from graders.files import faults_of, reading, refuse_newer, write_text
 from studies.analyses.comparison.judge_setup import JudgeSetup
 from studies.analyses.comparison.sides import (
     SAMPLING_FACTOR,
@@ -28,7 +29,6 @@ from studies.selection.ratings import Success
 from studies.selection.selecting import select
 from studies.selection.successes import counting
 from studies.store import Store, samples
-from studies.table_files import write_text
 from studies.text import count
 
 FORMAT = "grader-studies baseline"
@@ -88,9 +88,7 @@ class Baseline:
         try:
             file = _File.model_validate(_read(path))
         except ValidationError as error:
-            fault = error.errors()[0]
-            place = ".".join(map(str, fault["loc"]))
-            raise InputError(f"{path} is damaged at {place}: {fault['msg']}. Save it again.") from None
+            raise InputError(f"{path} is damaged at {faults_of(error).lstrip()}\nSave it again.") from None
         traces = pd.DataFrame([trace.model_dump() for trace in file.traces])
         traces = traces.astype({"outcome": float, "target_temperature": float, "date": "str"})
         return cls(path, file.saved_at, Side(file.target, traces, file.instrument), file.success)
@@ -153,19 +151,15 @@ def save_baseline(
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
+    with reading(path, "a baseline", "Name another file, or remove this one."):
+        if not path.exists():
+            raise InputError(f"There is no baseline at {path}. Save one with gstudy save-baseline.")
         content = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        raise InputError(f"There is no baseline at {path}. Save one with gstudy save-baseline.") from None
-    except ValueError:
-        content = None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError(f"{path} is not a baseline, or is damaged. Name another file, or remove this one.")
-    if content.get("version") != VERSION:
-        raise InputError(
-            f"{path} is a baseline of format {content.get('version')}, and this version of grader-studies "
-            f"reads format {VERSION}. Upgrade grader-studies."
-        )
+        if not isinstance(content, dict) or content.get("format") != FORMAT:
+            raise ValueError(f'its format is not "{FORMAT}"')
+        refuse_newer(path, content, VERSION, "version")
+        if content.get("version") != VERSION:
+            raise ValueError(f"its version is not {VERSION}")
     return content
 
 
