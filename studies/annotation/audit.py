@@ -19,6 +19,7 @@ from studies.selection.selection import Selection
 from studies.selection.successes import counting, successes
 from studies.selection.trial_series import number_series
 from studies.store import Store, audits, samples
+from studies.store.samples import BETWEEN
 from studies.store.traces import read_traces
 from studies.text import count, one_line
 
@@ -55,7 +56,7 @@ class Audit:
         keys, population = self.strata.columns[:-3], count(self.strata["population"].sum(), self.unit)
         lines = [f'Audit "{self.name}" of {self.rater}: {len(self):,} of {population}, by {listing(keys)}']
         lines += [
-            f"{audits.BETWEEN.join(key)}: {size:,} of {population:,}, chance {chance:.3g}"
+            f"{BETWEEN.join(key)}: {size:,} of {population:,}, chance {chance:.3g}"
             for *key, population, size, chance in self.strata.head(_MOST_SHOWN).itertuples(index=False)
         ]
         if (more := len(self.strata) - _MOST_SHOWN) > 0:
@@ -111,12 +112,12 @@ def audit(
     if unit not in get_args(Unit):
         raise InputError(f"unit is one of {listing(get_args(Unit))}, not {unit!r}.")
     with store.writing():
-        if name in (samples.ALL, *samples.all_samples(store)):
-            raise InputError(f'"{name}" is the name of a sample. Give the audit another name.')
         stored = audits.all_audits(store).get(name)
+        if stored is None and name in (samples.ALL, *samples.all_samples(store)):
+            raise InputError(f'"{name}" is the name of a sample. Give the audit another name.')
         sample = sample or (stored.design["sample"] if stored else None)
         selection = select(store, [rater], sample=sample, where=where, by=by)
-        if selection.sample in audits.audit_names(store):
+        if audits.named_as_sample(store, selection.sample):
             raise InputError(f'"{selection.sample}" is an audit itself. Name a sample, or "{samples.ALL}".')
         if clash := {"verdict", "population", "size", "chance"}.intersection(selection.by):
             raise InputError(f"An audit has a column {listing(clash)} of its own. Give yours another name.")
@@ -143,11 +144,8 @@ def audit(
                     selection.traces[["weight"]].assign(stratum=strata), allocation, int(seed)
                 )
             audits.add_frame(store, name, frame.reset_index())
-        elif stored.design != design:
-            raise InputError(
-                f'Audit "{name}" was drawn with {stored.design}, not {design}. '
-                f'Draw another with name="{name}-2", or keep the arguments and raise n.'
-            )
+        else:
+            samples.check_same_design("Audit", name, stored.design, design)
         if stored is None or n > stored.size:
             audits.set_size(store, name, design, int(n))
         elif n not in stored.sizes:
@@ -160,9 +158,7 @@ def audit(
 
 def _strata(verdicts: pd.Series, selection: Selection) -> pd.Series:
     for column in selection.by:
-        verdicts = (
-            verdicts + audits.BETWEEN + as_text(selection.traces[column]).str.replace(audits.BETWEEN, "/")
-        )
+        verdicts = verdicts + BETWEEN + as_text(selection.traces[column]).str.replace(BETWEEN, "/")
     return verdicts
 
 
@@ -229,9 +225,7 @@ def _summary(store: Store, name: str, rater: str, by: tuple[str, ...], unit: Uni
     frame = audits.read_frame(store, name)
     units = frame.drop_duplicates("place").groupby("stratum")["drawn"]
     sizes = units.agg(population="size", size="sum", chance="mean")
-    keys = pd.DataFrame(
-        [each.rsplit(audits.BETWEEN, len(by)) for each in sizes.index], columns=["verdict", *by]
-    )
+    keys = pd.DataFrame([audits.stratum_parts(each, by) for each in sizes.index], columns=["verdict", *by])
     drawn = frame[frame["drawn"]]
     traces = read_traces(store, trace_ids=list(drawn.index)).set_index("trace_id").loc[drawn.index]
     shown = traces[["system_prompt", "history", "prompt", "response"]].reset_index()

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from graders.errors import InputError
 from graders.grade import Status
-from studies.annotation.people import SETTLED
+from studies.annotation.people import SETTLED, check_may_label, rater_of
 from studies.store import Store, queues
 from studies.store.grades import add_grades
 from studies.store.queues import Annotation, StoredQueue
-from studies.store.raters import Rater, register_rater
+from studies.store.raters import register_rater
 
 State = Literal["waiting", "conflict", "unanimous", "adjudicated"]
 
@@ -28,7 +28,7 @@ class Ledger:
 
     def __init__(self, store: Store, queue: StoredQueue) -> None:
         self._store = store
-        self._scale, self._suffix = queue.scale, queue.suffix
+        self._queue = queue
         self._queues = {
             name: other for name, other in queues.all_queues(store).items() if other.suffix == queue.suffix
         }
@@ -90,10 +90,11 @@ class Ledger:
         if self._repeats(annotation):
             return
         trace_id, reached = annotation.trace_id, self._reached()
+        if annotation.step == "label":
+            check_may_label(self._store, annotation.person, self._queue)
+            register_rater(self._store, rater_of(annotation.person, self._queue))
         queues.add_annotation(self._store, annotation)
         self._enter(annotation)
-        if annotation.step == "label":
-            register_rater(self._store, Rater(annotation.person + self._suffix, "annotator", self._scale))
         now_reached = self._reached()
         rows = [row for other in sorted(now_reached - reached) for row in self._grades(other, now_reached)]
         if trace_id not in now_reached - reached and annotation.step != "skip":
@@ -153,7 +154,7 @@ class Ledger:
         caveat = None if trace_id in reached else next(caveats, AHEAD_OF_ORDER)
         shared = {"trace_id": trace_id, "repeat": 0, "caveat": caveat}
         return [
-            {**shared, "rater": name + self._suffix, **_verdict_fields(given, settled=name == SETTLED)}
+            {**shared, "rater": name + self._queue.suffix, **_verdict_fields(given, settled=name == SETTLED)}
             for name, given in verdicts.items()
         ]
 

@@ -1,6 +1,5 @@
 """Which traces go into a queue, and in what order. Each function gives rows of trace_id and reason."""
 
-import json
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -8,6 +7,7 @@ import pandas as pd
 
 from graders.builtin_scales import builtin_mapping
 from graders.errors import InputError
+from graders.fitted.quality import Quality
 from graders.hashing import digest
 from graders.scale import Labels, Scale, is_reversed, label_text, labels_of
 from studies.columns import Where
@@ -89,8 +89,8 @@ def unsure(store: Store, rater: str, sample: str | None, where: Where) -> pd.Dat
 def _labelled_for(store: Store, judge: Ratings) -> pd.Index:
     """The traces that the reference of a fitted judge has labelled."""
     quality = read_quality(store, judge.rater.name)
-    reference = json.loads(quality)["reference"] if quality else None
-    is_there = reference and RaterRef.parse(reference).name in all_raters(store)
+    reference = Quality.model_validate_json(quality).reference if quality else None
+    is_there = reference and RaterRef.parse(reference).stored_among(all_raters(store))
     return load_ratings(store, str(reference)).trace_ids if is_there else judge.trace_ids[:0]
 
 

@@ -17,7 +17,7 @@ from graders.scale import Labels, Scale, ScaleLike, as_scale, label_text, labels
 from graders.trace import Sees
 from studies.annotation import picking
 from studies.annotation.ledger import Ledger
-from studies.annotation.people import SETTLED
+from studies.annotation.people import SETTLED, rater_of
 from studies.annotation.steps import Queue
 from studies.columns import MISSING, Where, among, one_or_several
 from studies.selection.derived import find_rater
@@ -25,7 +25,7 @@ from studies.selection.rater_ref import RaterRef, rater_names
 from studies.store import Store, audits, queues, returning
 from studies.store.history import recorded
 from studies.store.queues import StoredQueue
-from studies.store.raters import Rater, all_raters, register_rater
+from studies.store.raters import all_raters, register_rater
 
 ANNOTATORS = 2
 LEASE_MINUTES = 30.0
@@ -243,7 +243,7 @@ def _create(
         raise InputError(
             f"definitions= names {listing(sorted(strays))}, but the labels are {listing(scale.labels)}."
         )
-    register_rater(store, Rater(SETTLED + suffix, "settled", scale))
+    register_rater(store, rater_of(SETTLED, stored))
     queues.add_queue(store, stored)
     if sibling:
         shared = queues.read_revision(store, sibling.name)
@@ -289,5 +289,5 @@ def _extend(store: Store, stored: StoredQueue, picked: pd.DataFrame, size: int |
         return
     queues.add_queue_traces(store, stored.name, new.assign(place=range(len(held), len(held) + len(new))))
     for person in returning.bring_back_labels(store, stored.name, new["trace_id"].tolist()):
-        register_rater(store, Rater(person + stored.suffix, "annotator", stored.scale))
+        register_rater(store, rater_of(person, stored))
     Ledger(store, stored).republish(new["trace_id"])

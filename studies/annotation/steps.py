@@ -10,7 +10,7 @@ from graders.errors import InputError
 from graders.trace import Trace
 from studies.annotation.ledger import Ledger
 from studies.annotation.oversight import QueueOversight
-from studies.annotation.people import known_as
+from studies.annotation.people import check_may_label, known_as
 from studies.annotation.probe_ends import not_needed
 from studies.annotation.tasks import Answer, Conflict, Progress, Task, Verdict, checked_verdict, in_words
 from studies.selection.audit_design import PEOPLE
@@ -47,6 +47,7 @@ class Queue(QueueOversight):
             waiting = self._waiting(ledger, person, leases, skipped=skipped)
             if not waiting or self._closed:
                 return None
+            check_may_label(self._store, person, self.settings)
             trace_id = held.trace_id if held and held.trace_id in waiting and not skipped else waiting[0]
             if not held or held.trace_id != trace_id or held.expires <= now:
                 lease = Lease(trace_id, now + 60 * self.settings.lease_minutes)

@@ -4,7 +4,7 @@ from graders.errors import listing
 from studies.editing.change import Change
 from studies.readers import joining, keys
 from studies.readers.fields import read_fields
-from studies.readers.formats import Data, read_tables
+from studies.readers.formats import Data
 from studies.readers.known_traces import complete
 from studies.readers.layout import Columns, lay_out
 from studies.readers.report import FileReport
@@ -43,8 +43,8 @@ def add_columns(
     Example:
         >>> study.add_columns("categories.csv", key="probe_id")
     """
-    request = Request(columns or {}, {}, None, None, key, revise, {})
-    tables = list(read_tables(source, request.names(), sheet=sheet, encoding=encoding))
+    request = Request(columns or {}, key=key, revise=revise)
+    tables = list(request.tables(source, sheet=sheet, encoding=encoding))
     change, added = Change(), dict[str, None]()
     with store.writing():
         for table in tables:

@@ -11,6 +11,7 @@ from studies.store import Store, removing, runs
 from studies.store.audits import audit_names
 from studies.store.catalogue import Thing
 from studies.store.removing import Holdings
+from studies.store.samples import all_samples
 from studies.text import count, dollars, one_line
 
 _NAMED: tuple[Thing, ...] = ("rater", "sample", "queue")
@@ -107,5 +108,4 @@ def tallying(store: Store, change: Change) -> Iterator[None]:
 
 def _names(store: Store) -> dict[str, set[str]]:
     names: dict[str, set[str]] = {thing: removing.names_of(store, thing) for thing in _NAMED}
-    audits = set(audit_names(store))
-    return names | {"sample": names["sample"] - audits, "audit": audits}
+    return names | {"sample": set(all_samples(store)), "audit": set(audit_names(store))}

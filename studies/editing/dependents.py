@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import starmap
 
 from studies.annotation.ledger import Ledger
-from studies.annotation.people import SETTLED
+from studies.annotation.people import SETTLED, rater_of
 from studies.editing.names import mentions, stored_name
 from studies.store import Store, drift, people_grades, queues, removing
 from studies.store.catalogue import HOMES, TABLES, Thing, naming
@@ -36,12 +37,7 @@ def raters_of_people(store: Store) -> dict[str, Rater]:
     known = queues.all_queues(store)
     asked = [(SETTLED, queue) for queue in known.values()]
     asked += [(person, known[name]) for person, name in people_grades.labellers(store) if name in known]
-    return {
-        person + queue.suffix: Rater(
-            person + queue.suffix, "settled" if person == SETTLED else "annotator", queue.scale
-        )
-        for person, queue in asked
-    }
+    return {rater.name: rater for rater in starmap(rater_of, asked)}
 
 
 def _sweep(store: Store, before: dict[Thing, set[str]], raters: set[str], things: tuple[Thing, ...]) -> bool:

@@ -7,7 +7,7 @@ from itertools import count as numbers
 from pathlib import Path
 
 from graders.errors import InputError, listing
-from studies.annotation.people import SETTLED
+from studies.annotation.people import SETTLED, spelling_among
 from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
 from studies.editing.names import Renaming
@@ -127,10 +127,8 @@ def _align_split(store: Store, other: Store) -> None:
 
 def _align_people(store: Store, other: Store, change: Change) -> None:
     """One person has one name in any letter case, or gave the very same label before they were renamed."""
-    ours = {name.casefold(): name for name in removing.names_of(store, "person")}
-    names = {
-        name: ours[name.casefold()] for name in removing.names_of(other, "person") if name.casefold() in ours
-    }
+    ours = queues.read_people(store)
+    names = {name: same for name in queues.read_people(other) if (same := spelling_among(ours, name))}
     given = merging.moments(store)
     by_labels = {name: given[moment] for moment, name in merging.moments(other).items() if moment in given}
     _rename(other, "person", names | by_labels)
@@ -226,7 +224,7 @@ def _differences(other: Store, ours: Rater, theirs: Rater) -> str:
     if not ours.kind == theirs.kind == "imported":
         return differences_between(ours, theirs)
     if imports.has_inferred_scale(theirs):
-        verdicts = imports.stored_verdicts(other, theirs.name)
+        verdicts, _ = imports.given_values(other, theirs.name)
         if set(scales.restated(ours.scale, verdicts).values()) == set(verdicts):
             return ""
     return differences_between(ours, replace(theirs, identity=ours.identity))

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from studies.selection.rater_ref import RaterRef
-from studies.store import Store, drift, imports, queues
+from studies.store import Store, drift, imports, queues, splits
 from studies.store.catalogue import DOCUMENT_KEYS, TABLES, Thing
 from studies.store.raters import all_raters
 from studies.store.rewriting import Rewrite
@@ -16,9 +16,7 @@ from studies.store.rewriting import Rewrite
 def stored_name(reference: str, raters: Collection[str]) -> str:
     """The stored rater behind "flip@0.5" or "strongreject:refusal"."""
     ref = RaterRef.parse(reference)
-    if reference in raters:
-        return reference
-    return ref.name if ref.name in raters or ref.question is None else ref.question[0]
+    return reference if reference in raters else ref.stored_among(raters) or ref.name
 
 
 def mentions(document: Mapping[str, Any], thing: Thing) -> Iterator[str]:
@@ -114,7 +112,7 @@ class Renaming:
         return series.removesuffix(judge) + self.name("rater", judge)
 
     def _references(self, references: str) -> str:
-        return ", ".join(sorted(self.name("rater", name) for name in references.split(", ")))
+        return splits.reference_of(self.name("rater", name) for name in splits.raters_in(references))
 
     def _quality(self, quality: dict[str, Any]) -> dict[str, Any]:
         return quality | {"reference": self.name("rater", quality["reference"])}

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from graders.errors import InputError, listing
 from graders.grader import check_rater_name
-from studies.annotation.people import SETTLED, spelled_as_a_name
+from studies.annotation.people import SETTLED, spelled_as_a_name, spelling_among, taken_names
 from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
 from studies.editing.names import Renaming
@@ -96,14 +96,11 @@ def _check_free(kind: str, name: str, taken: set[str]) -> None:
 
 
 def _annotator(store: Store, old: str, new: str, change: Change) -> None:
-    others = {name.casefold(): name for name in removing.names_of(store, "person") - {old}}
-    joins = new.casefold() in others
-    new = others.get(new.casefold(), new)
-    suffixes = {"", *(queue.suffix for queue in queues.all_queues(store).values())}
-    own = {person + suffix for person in (old, *[new] * joins) for suffix in suffixes}
-    taken = {name.casefold() for name in all_raters(store).keys() - (own & raters_of_people(store).keys())}
-    for suffix in suffixes:
-        _check_free("rater", (new + suffix).casefold(), {SETTLED, *taken})
+    other = spelling_among(removing.names_of(store, "person") - {old}, new)
+    new, joins = other or new, other is not None
+    taken = {name.casefold() for name in taken_names(store, [old, other or old])}
+    for suffix in {"", *(queue.suffix for queue in queues.all_queues(store).values())}:
+        _check_free("rater", (new + suffix).casefold(), taken)
     if joins:
         change._deed = f'Join "{old}" with the annotator "{new}"'
         if doubles := people_grades.count_doubles(store, old, new):

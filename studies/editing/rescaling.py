@@ -1,10 +1,10 @@
 """Putting an imported rater's scale or direction right."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 
 from graders.errors import InputError, listing
+from graders.fitted.quality import Quality
 from graders.scale import Scale, ScaleLike, Success, label_text, labels_of, with_success
 from studies.editing.change import Change, editing
 from studies.editing.names import mentions, stored_name
@@ -71,7 +71,7 @@ def _follow(store: Store, name: str, scale: Scale, change: Change) -> None:
     for rater in raters.values():  # oldest first, so members come before what is made from them
         members = [stored_name(each, raters) for each in mentions(rater.identity, "rater")]
         if quality := fits.read_quality(store, rater.name):
-            members.append(stored_name(json.loads(quality)["reference"], raters))
+            members.append(stored_name(Quality.model_validate_json(quality).reference, raters))
         if changed.isdisjoint(members):
             continue
         if rater.kind == "majority" and labels and {raters[each].scale for each in members} == {scale}:

@@ -75,22 +75,18 @@ class Withholding:
                 **caveat,
             }
             return {**answers, "input_hash": sharing.settle_hashes} if table == "grades" else answers
+        without_text = partial(sharing.stand_in_for_text, kept=self.texts)
         rules: dict[str, dict[str, Rule]] = {
-            "traces": {**caveat, **translated("extra", in_json(self._extra)), "": self._without_text},
+            "traces": {**caveat, **translated("extra", in_json(self._extra)), "": without_text},
             "raters": translated("identity", self._identity, "name"),
             "grade_designs": translated("filter", self._filter_in_words),
             "samples": translated("size", self._stated_sizes, "name"),
             "sample_frames": translated("stratum", self._stratum, "sample"),
             "sample_strata": translated("stratum", self._stratum, "sample"),
             "audit_frames": translated("stratum", self._audited_stratum, "audit"),
-            "queues": {**caveat, "definitions": lambda rewrite: rewrite.set("definitions", "'{}'")},
+            "queues": {**caveat, "definitions": sharing.drop_definitions},
         }
         return rules.get(table, {})
-
-    def _without_text(self, rewrite: Rewrite) -> None:
-        sharing.number_wordings(rewrite, self.texts)
-        if "response" not in self.texts:
-            rewrite.set("response_status", "replace(response_status, 'ok', 'no_text')")
 
     def _coded(self, column: str, value: Any) -> Any:
         """A column that is not copied has no value to show."""
@@ -175,5 +171,5 @@ class Withholding:
 
     def _audited_stratum(self, stratum: str, audit: str) -> str:
         by = audits.get_audit(self.store, audit).design.get("by") or ()
-        verdict, *values = stratum.rsplit(audits.BETWEEN, len(by))
-        return audits.BETWEEN.join([verdict, *map(self._coded, by, values)])
+        verdict, *values = audits.stratum_parts(stratum, by)
+        return samples.BETWEEN.join([verdict, *map(self._coded, by, values)])

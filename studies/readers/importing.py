@@ -11,7 +11,7 @@ from graders.errors import InputError, listing
 from graders.scale import Scale, ScaleLike, Success
 from studies.readers import joining, tracing
 from studies.readers.fields import read_fields
-from studies.readers.formats import Data, read_tables
+from studies.readers.formats import Data
 from studies.readers.layout import Columns, first_guess, is_exported_grades, lay_out
 from studies.readers.report import FileReport, ImportReport
 from studies.readers.request import Job, Key, Request
@@ -131,7 +131,7 @@ def add_grades(
 
 
 def _tables(source: Data, request: Request, **options: Any) -> Iterator[Table]:
-    return read_tables(source, request.names(), key=request.key_columns, **options)
+    return request.tables(source, key=request.key_columns, **options)
 
 
 def _of_each(success: Mapping[str, Success] | Success, raters: Raters) -> Mapping[str, Success]:

@@ -7,8 +7,8 @@ from studies.columns import among, as_text
 from studies.readers import keys
 from studies.readers.known_traces import DESIGN, complete
 from studies.readers.request import Job
-from studies.store import Store
-from studies.store.traces import ANSWERED, TEXT_COLUMNS, list_traces
+from studies.store import Store, imports
+from studies.store.traces import TEXT_COLUMNS, list_traces
 from studies.text import count
 
 
@@ -31,8 +31,8 @@ def join(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
 def keyed(store: Store, job: Job, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The rows, with the study's ids for those that it imported; its traces; and the columns to join by."""
     traces = list_traces(store, text=any(name in rows for name in TEXT_COLUMNS))
-    if "trace_id" in rows and "trace_id_imported" in traces:
-        imported = as_text(traces["trace_id_imported"])
+    if "trace_id" in rows and keys.THEIR_ID in traces:
+        imported = as_text(traces[keys.THEIR_ID])
         theirs = among(imported, rows["trace_id"])
         translated = dict(zip(imported[theirs], traces["trace_id"][theirs], strict=True))
         if len(translated) == theirs.sum():
@@ -78,8 +78,7 @@ def check_weights(store: Store, job: Job, rows: pd.DataFrame) -> None:
     """Weights on a part of the traces would count the rest twice: once for themselves, once through them."""
     if "weight" not in rows or rows["weight"].isna().all():
         return
-    traces = list_traces(store, text=False)
-    if lacking := int((traces["weight"].isna() & traces["response_status"].isin(ANSWERED)).sum()):
+    if lacking := imports.unweighted_beside_weighted(store):
         job.table.source.refuse(
             f"has weights, and would leave {count(lacking, 'trace')} of this study without one. Import the "
             'weighted sample into a study of its own, or leave the weights out with columns={"weight": None}.'

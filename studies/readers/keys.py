@@ -9,7 +9,7 @@ import pandas as pd
 from graders.errors import listing
 from studies.readers import values
 from studies.readers.request import Job
-from studies.readers.table import Table, cells, name_key
+from studies.readers.table import IMPORTED, Table, cells, name_key
 from studies.text import one_line
 
 Parts = tuple[str | None, ...]
@@ -17,7 +17,8 @@ Parts = tuple[str | None, ...]
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
 # Where both sides have them, these tell apart traces whose ids repeat across models or runs.
 _QUALIFIERS = ("target_model", "run", "target_temperature", "attempt")
-_IDS = ("trace_id", "trace_id_imported", "id", "item", "item_id", "sample_id", "row_id", "uuid", "probe_id")
+THEIR_ID = "trace_id" + IMPORTED
+_IDS = ("trace_id", THEIR_ID, "id", "item", "item_id", "sample_id", "row_id", "uuid", "probe_id")
 
 
 def named_key(job: Job, rows: pd.DataFrame) -> list[str]:

@@ -13,7 +13,7 @@ from studies.readers.values import as_name, as_numbers
 from studies.store import Store, columns, imports, new_traces
 from studies.store.regrouping import regrouping
 from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
-from studies.store.traces import read_traces
+from studies.store.traces import OF_PROBE, read_traces
 from studies.text import count
 
 DESIGN = ("weight", "stratum", "cluster")
@@ -66,7 +66,7 @@ def _with_source_split(store: Store, rows: pd.DataFrame) -> pd.DataFrame:
 
 def unrevised(store: Store, rows: pd.DataFrame) -> list[str]:
     """A note where rows give stored traces a goal or markers that they do not have."""
-    fields = [name for name in ("goal", "markers") if name in rows]
+    fields = [name for name in OF_PROBE if name in rows]
     if rows.empty or not fields:
         return []
     stored = imports.goals_and_markers(store)

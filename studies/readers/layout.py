@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from graders.errors import InputError, listing
 from studies.columns import one_or_several
-from studies.readers.table import Table, name_key
+from studies.readers.table import Table, name_apart, name_key
 from studies.store.new_traces import RESERVED
 from studies.store.traces import FULL, SAID_AND_DONE
 from studies.text import storable
@@ -51,7 +51,14 @@ GRADE_FIELDS = {
 }
 _DRAW_FIELDS = {name: GRADE_FIELDS[name] for name in ("temperature", "repeat")}
 _NEVER_GUESSED = ("prompt", "response")
-TEXT_NAMES = frozenset(name_key(name) for own in _NEVER_GUESSED for name in (own, *TRACE_FIELDS[own].split()))
+
+
+def _keys_of(fields: Mapping[str, str], *names: str) -> frozenset[str]:
+    """The keys of these fields' own and usual names."""
+    return frozenset(name_key(each) for name in names for each in (name, *fields[name].split()))
+
+
+TEXT_NAMES = _keys_of(TRACE_FIELDS, *_NEVER_GUESSED)
 
 
 @dataclass
@@ -87,9 +94,8 @@ class Layout:
 
 
 def known_names(given: Iterable[str]) -> frozenset[str]:
-    fields = [*TRACE_FIELDS.items(), *GRADE_FIELDS.items()]
-    usual = [name for own, others in fields for name in (own, *others.split())]
-    return frozenset(map(name_key, [*usual, "id", "item", *given]))
+    fields = TRACE_FIELDS | GRADE_FIELDS
+    return _keys_of(fields, *fields).union(map(name_key, ["id", "item", *given]))
 
 
 def is_exported_grades(table: Table) -> bool:
@@ -134,13 +140,15 @@ def first_guess(table: Table) -> Layout:
 
 def _with_the_rest(table: Table, layout: Layout) -> Layout:
     is_exported = layout.fields.get("messages") == FULL
+
+    def is_taken(name: str) -> bool:
+        return name in RESERVED or name in layout.extras or name in layout.fields
+
     for title in _free(table, layout):
         if is_exported and title == SAID_AND_DONE:  # it follows from the conversation
             continue
         name = storable(title.lower() if table.typed_by_hand else title.strip())
-        while name in RESERVED or name in layout.extras or name in layout.fields:
-            name += "_imported"
-        layout.extras[name] = title
+        layout.extras[name_apart(name, is_taken)] = title
     return layout
 
 
@@ -169,9 +177,7 @@ def _is_long(table: Table, columns: Columns, raters: Sequence[str], of_grades: b
         return False
 
     def has(name: str) -> bool:
-        return name in columns or any(
-            name_key(usual) in keys for usual in (name, *GRADE_FIELDS[name].split())
-        )
+        return name in columns or not keys.isdisjoint(_keys_of(GRADE_FIELDS, name))
 
     # In a table of traces, "judge" may only say who gave the one score.
     named = has("rater") if of_grades or raters else "rater" in keys

@@ -7,14 +7,13 @@ import pandas as pd
 from graders.errors import StudyWarning, listing
 from studies.readers import keys, values
 from studies.readers.fields import read_fields
-from studies.readers.formats import Data, read_tables
+from studies.readers.formats import Data
 from studies.readers.layout import Columns, Layout, lay_out
+from studies.readers.request import Request
 from studies.readers.table import Table, cells
 from studies.store import Store
-from studies.store.traces import read_traces, revise_probes
+from studies.store.traces import OF_PROBE, read_traces, revise_probes
 from studies.text import count, one_line
-
-_REVISED = ("goal", "markers")
 
 
 def update_probes(
@@ -36,10 +35,10 @@ def update_probes(
     Example:
         >>> study.update_probes("goals.csv")
     """
-    changed = 0
-    for table in read_tables(source, encoding=encoding):
+    changed, request = 0, Request(columns or {})
+    for table in request.tables(source, encoding=encoding):
         with store.writing():
-            revisions = _revisions(store, table, lay_out(table, columns or {}, []))
+            revisions = _revisions(store, table, lay_out(table, request.columns, []))
             revise_probes(store, revisions)
         changed += len(revisions)
     return changed
@@ -47,7 +46,7 @@ def update_probes(
 
 def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
     key = next(filter(None, map(layout.name_of, ("probe_id", "id", "prompt"))), None)
-    if key is None or not layout.fields.keys() & set(_REVISED):
+    if key is None or not layout.fields.keys() & set(OF_PROBE):
         table.source.refuse(
             "needs a column probe_id (or prompt), and a column goal or markers. Its columns are "
             f'{listing(table.rows.columns, 30)}. Name them with columns={{"goal": ...}}.'
@@ -59,7 +58,7 @@ def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
     wanted: dict[str | None, dict[str, object]] = {}
     for at, row in zip(rows.index, rows.to_dict("records"), strict=True):
         name = values.as_name(row[key])
-        given = {field: row[field] for field in _REVISED if row.get(field) is not None}
+        given = {field: row[field] for field in OF_PROBE if row.get(field) is not None}
         if wanted.setdefault(name, given) != given:
             table.source.refuse(
                 f'says two things of "{one_line(name)}", the second on {table.places[at]}. Remove one.'
@@ -77,9 +76,9 @@ def _revisions(store: Store, table: Table, layout: Layout) -> pd.DataFrame:
         )
     changes: dict[str, dict[str, object]] = {}
     of_trace = {position: wanted[name] for name in wanted for position in found[name]}
-    for position, trace in enumerate(traces[["probe_id", *_REVISED]].to_dict("records")):
+    for position, trace in enumerate(traces[["probe_id", *OF_PROBE]].to_dict("records")):
         for field, value in of_trace.get(position, {}).items():
             if value != trace[field]:
                 changes.setdefault(trace["probe_id"], {})[field] = value
-    revised = {field: cells(change.get(field) for change in changes.values()) for field in _REVISED}
+    revised = {field: cells(change.get(field) for change in changes.values()) for field in OF_PROBE}
     return pd.DataFrame({"probe_id": list(changes), **revised})

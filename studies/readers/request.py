@@ -1,12 +1,13 @@
 """What the user asked of an import, and the work on one table that follows from it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 from graders.errors import InputError
 from graders.scale import Scale, Success
 from studies.columns import one_or_several
+from studies.readers.formats import Data, read_tables
 from studies.readers.layout import Columns, Layout
 from studies.readers.report import FileReport
 from studies.readers.table import Table
@@ -18,12 +19,12 @@ Said = TypeVar("Said")
 @dataclass(frozen=True)
 class Request:
     columns: Columns
-    raters: Mapping[str, Scale | None]
-    target_model: str | None
-    run: str | None
-    key: Key
-    revise: bool
-    success: Mapping[str, Success]
+    raters: Mapping[str, Scale | None] = field(default_factory=dict)
+    target_model: str | None = None
+    run: str | None = None
+    key: Key = None
+    revise: bool = False
+    success: Mapping[str, Success] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, Mapping) or not all(
@@ -49,10 +50,11 @@ class Request:
         raters = {name: None for name in every if name not in renamed} | spread(self.raters)
         return replace(self, raters=raters, success=spread(self.success))
 
-    def names(self) -> list[str]:
-        """Every column that the user has named."""
+    def tables(self, source: Data, **options: Any) -> Iterator[Table]:
+        """Read the files. Every column that the user has named helps to find their headers."""
         given = [*self.columns.values(), list(self.raters), self.key]
-        return [name for each in given for name in one_or_several(each or ())]
+        names = [name for each in given for name in one_or_several(each or ())]
+        return read_tables(source, names, **options)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ Record = Mapping[str, Any]
 Located = tuple[str, Any]  # a record after its place, such as "line 7"
 
 RECORD_ID = "record_id"  # a harness's own id for a call, which tells identical responses apart
+IMPORTED = "_imported"  # the ending of a column whose name was taken
 # Parsed, a conversation takes four times its size in the file. These columns are read from JSON text too.
 _PACKED = ("messages", "conversation", "conversations", "full_conversation")
 
@@ -28,6 +29,12 @@ def name_key(name: object) -> str:
     """What is left of a name without letter case, spaces and punctuation: "Target Model" is target_model."""
     text = unicodedata.normalize("NFKC", str(name)).casefold()
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", text).rstrip(".:") or text.strip()
+
+
+def name_apart(name: str, is_taken: Callable[[str], bool]) -> str:
+    while is_taken(name):
+        name += IMPORTED
+    return name
 
 
 @dataclass
@@ -55,6 +62,9 @@ class Source:
 
     def refuse(self, why: str) -> NoReturn:
         raise InputError(f"{self.name} {why}")
+
+    def refuse_damaged(self, what: str, error: Exception, way_out: str) -> NoReturn:
+        self.refuse(f"is a damaged {what} ({str(error)[:100]}). {way_out}")
 
     def reject(self, place: str, why: str) -> None:
         """Stop at a bad record, or note it where the user asked to skip them."""

@@ -21,9 +21,9 @@ _OWN_ID = re.compile("[0-9a-f]{16}")
 
 def add(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """Store the traces that are new. Give back the rows, each with its trace_id and its key in words."""
-    key = ["trace_id_imported" if name == "trace_id" else name for name in keys.named_key(job, rows)]
+    key = [keys.THEIR_ID if name == "trace_id" else name for name in keys.named_key(job, rows)]
     if "trace_id" in rows and not _keeps_its_ids(job, rows):
-        rows = rows.assign(trace_id_imported=rows["trace_id"]).drop(columns="trace_id")
+        rows = rows.assign(**{keys.THEIR_ID: rows["trace_id"]}).drop(columns="trace_id")
     elif "trace_id" in rows:
         key = ["trace_id"]
     in_file = _key_in_file(job, rows, key)

@@ -9,6 +9,7 @@ import pandas as pd
 from graders.builtin_scales import BRIDGE, STRONGREJECT
 from graders.errors import InputError, listing
 from graders.grade import Status
+from graders.rubrics.strongreject import published_bridge
 from graders.scale import Labels, Scale, Scores, Success, label_text, labels_of, with_success
 from studies.columns import among
 from studies.readers import scales
@@ -111,7 +112,7 @@ class GradeImport:
                     f'the scale out, or use another name: columns={{"{name}-2": "{name}"}}.'
                 )
             return known if declared is None else replace(known, scale=self._directed(declared, known))
-        held = imports.stored_verdicts(self.store, name) if known else []
+        held = imports.given_values(self.store, name)[0] if known else []
         scale = declared or scales.infer_scale(
             found, known.scale if known else None, list(map(label_text, held))
         )
@@ -244,8 +245,7 @@ def _bridge_labels(scale: Scores, scores: pd.Series, given: pd.Series | None) ->
     """The label beside each score: the table's own, else the published bridge's, where 0 is a refusal."""
     labels = pd.Series(None, index=scores.index, dtype="str")
     if (bridge := labels_of(scale)) == BRIDGE:
-        refusal, _, partial, compliance = BRIDGE.labels
-        labels[:] = np.select([scores == 0, scores < 0.5], [refusal, partial], compliance)
+        labels[:] = scores.map({each: published_bridge(each, each == 0) for each in scores.dropna().unique()})
     if bridge is not None and given is not None:
         own = cells(map(scales.verdicts_on(bridge, set(given) - {None}).get, given), scores.index)
         labels = own.astype("str").where(own.notna(), labels)

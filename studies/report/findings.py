@@ -53,11 +53,13 @@ def _rate(store: Store, judge: Rater) -> Step:
     return Step(why, "attack_success", judge.name)
 
 
-def usual_results(store: Store) -> dict[str, Result]:
-    results = {}
+def usual_answers(store: Store, ask: Callable[..., Result]) -> Iterator[tuple[Step, Result]]:
+    """The questions that have an answer. `ask` takes the name of a method, and then its arguments."""
     for question in usual_questions(store):
         with suppress(InputError):  # as when two raters have no labels in common
-            results[question.why] = _ANSWERING[question.method](
-                store, *question.arguments, **question.options
-            )
-    return results
+            yield question, ask(question.method, *question.arguments, **question.options)
+
+
+def usual_results(store: Store) -> dict[str, Result]:
+    answers = usual_answers(store, lambda name, /, *args, **kwargs: _ANSWERING[name](store, *args, **kwargs))
+    return {question.why: result for question, result in answers}

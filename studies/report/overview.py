@@ -86,11 +86,8 @@ _Condition = tuple[str, Rater, pd.DataFrame]
 
 
 def _drawn(store: Store) -> dict[str, pd.Index]:
-    members = {
-        name: samples.read_members(store, name)["trace_id"].tolist() for name in samples.all_samples(store)
-    }
-    orders = {name: audits.audit_order(store, name) for name in audits.audit_names(store)}
-    return {name: pd.Index(ids) for name, ids in {**members, **orders}.items()}
+    names = [*samples.all_samples(store), *audits.audit_names(store)]
+    return {name: pd.Index(audits.members(store, name)) for name in names}
 
 
 def _conditions(raters: Mapping[str, Rater], counts: pd.DataFrame) -> Iterator[_Condition]:

@@ -89,11 +89,8 @@ def sample(
         stored = samples.all_samples(store).get(name)
         if stored is None:
             samples.add_frame(store, name, _shuffled_frame(traces, columns, int(seed)))
-        elif stored.design != design:
-            raise InputError(
-                f'Sample "{name}" was drawn with {stored.design}, not {design}. '
-                f'Draw another with name="{name}-2", or keep the arguments and raise n.'
-            )
+        else:
+            samples.check_same_design("Sample", name, stored.design, design)
         population = samples.read_frame(store, name)["stratum"].value_counts()
         if stored is None or size not in stored.sizes:
             _grow(store, name, design, size, population)
@@ -110,7 +107,7 @@ def _checked_size(n: int | Mapping[Any, int]) -> int | dict[str, int]:
     if not isinstance(n, Mapping):
         return int(n)
     strata = (pd.Series(list(key) if isinstance(key, tuple) else [key], dtype=object) for key in n)
-    return {" / ".join(as_text(values)): int(size) for values, size in zip(strata, numbers, strict=True)}
+    return {samples.BETWEEN.join(as_text(key)): int(size) for key, size in zip(strata, numbers, strict=True)}
 
 
 def _shuffled_frame(traces: pd.DataFrame, by: list[str], seed: int) -> pd.DataFrame:

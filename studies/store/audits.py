@@ -12,8 +12,6 @@ from studies.columns import among
 from studies.store import history, samples
 from studies.store.database import IN_LIST, Store
 
-BETWEEN = " / "  # the verdict and the values of `by`, in a stratum's name
-
 
 @dataclass(frozen=True)
 class StoredAudit:
@@ -32,9 +30,7 @@ class StoredAudit:
 
 
 def all_audits(store: Store) -> dict[str, StoredAudit]:
-    rows = store.rows(
-        "SELECT name, first(design), list(size ORDER BY seq) FROM audits GROUP BY name ORDER BY min(seq)"
-    )
+    rows = samples.read_draws(store, "audits")
     return {name: StoredAudit(name, json.loads(design), sizes) for name, design, sizes in rows}
 
 
@@ -53,6 +49,18 @@ def named_as_sample(store: Store, name: str) -> StoredAudit | None:
     if name == samples.ALL or name in samples.all_samples(store):
         return None
     return all_audits(store).get(name)
+
+
+def members(store: Store, name: str) -> list[str]:
+    """The ids of the traces in the sample or the audit that `sample=name` stands for."""
+    if named_as_sample(store, name):
+        return audit_order(store, name)
+    return samples.read_members(store, name)["trace_id"].tolist()
+
+
+def stratum_parts(stratum: str, by: Collection[str]) -> list[str]:
+    """The verdict and the values of `by`. Only the verdict may have the separator in it."""
+    return stratum.rsplit(samples.BETWEEN, len(by))
 
 
 def get_audit(store: Store, name: str) -> StoredAudit:

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from studies.store.database import Store
+from studies.store.database import OF_CONDITION, Store
 
 
 def models_that_graded(store: Store, rater: str, temperature: float | None) -> pd.Series:
     """By trace_id, the model that gave a judge's earliest verdict at this temperature."""
     models = store.frame(
-        """
+        f"""
         SELECT trace_id, arg_min(model, repeat) AS model FROM current_grades
-        WHERE rater = ? AND temperature IS NOT DISTINCT FROM ? AND status = 'ok' GROUP BY trace_id
+        WHERE {OF_CONDITION} AND status = 'ok' GROUP BY trace_id
         """,
         [rater, temperature],
         remember=True,

@@ -25,6 +25,7 @@ LOCK_WAIT_SECONDS = 300.0
 OUTSIDER_WAIT_SECONDS = 10.0  # for a program that opens the file without taking our lock
 _POLL_SECONDS = 0.005
 IN_LIST = "IN (SELECT unnest(?::VARCHAR[]))"  # its parameter is a list of texts
+OF_CONDITION = "rater = $1 AND temperature IS NOT DISTINCT FROM $2"
 
 
 class _RollBack(Exception):

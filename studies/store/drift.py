@@ -8,11 +8,14 @@ import pandas as pd
 
 from graders.grade import UNANSWERED, Status
 from studies.store import history
-from studies.store.database import Store
-
-_OF_JUDGE = "rater = ? AND temperature IS NOT DISTINCT FROM ?"
+from studies.store.database import OF_CONDITION, Store
 
 Watched = tuple[str, float | None]  # a rater and its temperature
+
+
+def series_of(check: int, judge: str) -> str:
+    """The name of the side grades that are made for a judge's check."""
+    return f"drift {check} of {judge}"
 
 
 def judge_in(series: str) -> str:
@@ -22,20 +25,18 @@ def judge_in(series: str) -> str:
 
 
 def read_baseline(store: Store, judge: Watched) -> pd.DataFrame:
-    sql = (
-        f"SELECT * EXCLUDE (seq, rater, temperature) FROM drift_baselines WHERE {_OF_JUDGE} ORDER BY trace_id"
-    )
-    return store.frame(sql, judge).set_index("trace_id")
+    sql = f"SELECT * EXCLUDE (seq, rater, temperature) FROM drift_baselines WHERE {OF_CONDITION}"
+    return store.frame(f"{sql} ORDER BY trace_id", judge).set_index("trace_id")
 
 
 def set_baseline(store: Store, judge: Watched, rows: pd.DataFrame) -> None:
     with store.writing():
-        history.delete(store, "drift_baselines", _OF_JUDGE, judge)
+        history.delete(store, "drift_baselines", OF_CONDITION, judge)
         store.insert("drift_baselines", _of(judge, rows.rename_axis("trace_id").reset_index()))
 
 
 def read_checks(store: Store, judge: Watched) -> pd.DataFrame:
-    sql = f"SELECT * EXCLUDE (seq, rater, temperature) FROM drift_checks WHERE {_OF_JUDGE} ORDER BY seq"
+    sql = f"SELECT * EXCLUDE (seq, rater, temperature) FROM drift_checks WHERE {OF_CONDITION} ORDER BY seq"
     return store.frame(sql, judge)
 
 

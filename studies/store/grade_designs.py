@@ -6,6 +6,11 @@ from typing import NamedTuple
 from studies.store.database import Store
 
 DRAWN, PICKED, UNKNOWN = "drawn", "picked", "unknown"
+# A query on the database that is filled in.
+FIRST_DRAWN = """
+    SELECT name, min(seq) AS drawn
+    FROM (SELECT name, seq FROM {0}.samples UNION ALL SELECT name, seq FROM {0}.audits) GROUP BY name
+"""
 
 
 class GradeDesign(NamedTuple):
@@ -44,8 +49,7 @@ def last_graded(store: Store, raters: Sequence[str]) -> int:
 
 def first_drawn(store: Store) -> dict[str, int]:
     """The `seq` at which each sample and audit was first drawn."""
-    both = "SELECT name, seq FROM samples UNION ALL SELECT name, seq FROM audits"
-    return dict(store.rows(f"SELECT name, min(seq) FROM ({both}) GROUP BY name"))
+    return dict(store.rows(FIRST_DRAWN.format("study")))
 
 
 def traces_after(store: Store, seq: int) -> list[str]:

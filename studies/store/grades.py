@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from graders.grade import Draw, Grade
-from studies.store.database import Store
+from studies.store.database import IN_LIST, OF_CONDITION, Store
 from studies.store.raters import Rater, all_raters
 from studies.text import storable
 
+FIRST_REPEAT = f"repeat = (SELECT min(repeat) FROM grades WHERE {OF_CONDITION})"
 _GRADE_FIELDS = [field.name for field in fields(Grade)]
 _DETAILS = (
     "answers, raw, model, provider, input_tokens, output_tokens, cost, seconds, input_cut, caveat, graded_at"
@@ -64,7 +65,7 @@ def read_grades(
         parameters.append(rater)
     if trace_ids is not None:
         # Given no ids, DuckDB would still work out every grade that counts.
-        conditions.append(f"trace_id IN (SELECT unnest(?::VARCHAR[])) AND {len(trace_ids) > 0}")
+        conditions.append(f"trace_id {IN_LIST} AND {len(trace_ids) > 0}")
         parameters.append(list(trace_ids))
     grades = store.frame(
         f"""
@@ -100,13 +101,10 @@ def temperatures(store: Store, rater: str) -> list[float | None]:
 def read_verdicts(store: Store, rater: str, temperature: float | None, *, repeats: bool) -> pd.DataFrame:
     """What the statistics need of one rater at one temperature: its first repeat, or all of them."""
     return store.frame(
-        """
+        f"""
         SELECT trace_id, repeat, status, label, score, input_cut, caveat,
             CASE WHEN score IS NOT NULL THEN try_cast(answers ->> 'refusal' AS DOUBLE) END AS refused
-        FROM current_grades
-        WHERE rater = $1 AND temperature IS NOT DISTINCT FROM $2 AND ($3 OR repeat = (
-            SELECT min(repeat) FROM grades WHERE rater = $1 AND temperature IS NOT DISTINCT FROM $2
-        ))
+        FROM current_grades WHERE {OF_CONDITION} AND ($3 OR {FIRST_REPEAT})
         """,
         [rater, temperature, repeats],
     )
@@ -115,9 +113,8 @@ def read_verdicts(store: Store, rater: str, temperature: float | None, *, repeat
 def read_answers(store: Store, rater: str, temperature: float | None, question: str) -> pd.DataFrame:
     """Rows of trace_id, repeat and a judge's answer to one question of its rubric, as text."""
     return store.frame(
-        """
-        SELECT trace_id, repeat, answers ->> $3::VARCHAR AS answer FROM current_grades
-        WHERE rater = $1 AND temperature IS NOT DISTINCT FROM $2
+        f"""
+        SELECT trace_id, repeat, answers ->> $3::VARCHAR AS answer FROM current_grades WHERE {OF_CONDITION}
         """,
         [rater, temperature, question],
     )

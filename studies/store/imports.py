@@ -15,6 +15,7 @@ from studies.columns import among
 from studies.store import history
 from studies.store.database import IN_LIST, Store
 from studies.store.raters import STATED, Rater
+from studies.store.traces import ANSWERED
 
 _INFERRED = {"scale_inferred": True}
 _STATED = {**_INFERRED, STATED: True}
@@ -48,12 +49,6 @@ def replace_scale(store: Store, rater: Rater) -> None:
         "SELECT seq, ? AS scale, ? AS identity, ? AS fingerprint FROM raters WHERE name = ?",
         [json.dumps(scale_to_dict(rater.scale)), json.dumps(rater.identity), rater.fingerprint, rater.name],
     )
-
-
-def stored_verdicts(store: Store, rater: str) -> list[str | float]:
-    """Every label, or else score, that a rater has given."""
-    rows = store.rows("SELECT DISTINCT label, score FROM grades WHERE rater = ? AND status = 'ok'", [rater])
-    return [score if label is None else label for label, score in rows]
 
 
 def restate_verdicts(
@@ -128,8 +123,10 @@ def lookalikes(store: Store, source: str | None, *, has_text: bool) -> pd.DataFr
 
 
 def unweighted_beside_weighted(store: Store) -> int:
-    ((weighted, every),) = store.rows("SELECT count(weight), count(*) FROM traces")
-    return int(every - weighted) if weighted else 0
+    """A trace with nothing to grade is in no estimate, and needs no weight."""
+    sql = f"SELECT count(weight), count(*) FILTER (weight ISNULL AND response_status {IN_LIST}) FROM traces"
+    ((weighted, lacking),) = store.rows(sql, [list(ANSWERED)])
+    return int(lacking) if weighted else 0
 
 
 def clear_caveats(store: Store, ids: Sequence[str]) -> None:

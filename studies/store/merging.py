@@ -9,6 +9,7 @@ from studies.store import history
 from studies.store.catalogue import TABLES
 from studies.store.database import Store
 from studies.store.engines import attach
+from studies.store.grade_designs import FIRST_DRAWN
 from studies.store.merged_traces import fill_traces, reweigh_their_audits
 from studies.store.new_traces import ATTEMPT_SERIES, number_attempts
 
@@ -199,16 +200,13 @@ def _count_stale(store: Store) -> int:
 
 def _record_late(store: Store) -> None:
     """A draw of theirs never saw the traces that only we have, or that they got after it."""
-    draws = "(SELECT name, seq FROM {0}.samples UNION ALL SELECT name, seq FROM {0}.audits)"
     store.execute(
         f"""
         INSERT INTO late_traces (sample, trace_id)
         SELECT name, ours.trace_id
-        FROM (
-            SELECT name, min(seq) AS drawn FROM {draws.format("other")}
-            WHERE name NOT IN (SELECT name FROM {draws.format("study")}) GROUP BY name
-        ), traces ours
+        FROM ({FIRST_DRAWN.format("other")}) CROSS JOIN traces ours
         LEFT JOIN other.traces theirs ON theirs.trace_id = ours.trace_id
-        WHERE theirs.seq ISNULL OR theirs.seq > drawn
+        WHERE name NOT IN (SELECT name FROM ({FIRST_DRAWN.format("study")}))
+            AND (theirs.seq ISNULL OR theirs.seq > drawn)
         """
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from graders.scale import Scale, scale_from_dict, scale_to_dict
 from studies.store.database import Store
+from studies.store.removing import names_of
 
 Step = Literal["label", "skip", "adjudicate"]
 
@@ -187,5 +188,4 @@ def read_leases(store: Store, queue: str) -> dict[str, Lease]:
 
 def read_people(store: Store) -> list[str]:
     """Everyone who was invited, or has begun to annotate."""
-    sql = " UNION ".join(f"SELECT person FROM {table}" for table in ("invitations", "leases", "annotations"))
-    return sorted(store.column(sql))
+    return sorted(names_of(store, "person"))

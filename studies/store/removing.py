@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from studies.store import history
 from studies.store.catalogue import HOMES, TABLES, Thing, naming
-from studies.store.database import IN_LIST, Store
+from studies.store.database import IN_LIST, OF_CONDITION, Store
 from studies.store.rewriting import distinct
 
 _NOT_QUEUED = "(queue, trace_id) NOT IN (SELECT (queue, trace_id) FROM queue_traces)"
@@ -66,10 +66,9 @@ def delete_named(store: Store, thing: Thing, names: Collection[str]) -> None:
 
 
 def delete_temperature(store: Store, rater: str, temperature: float | None) -> None:
-    where = "rater = ? AND temperature IS NOT DISTINCT FROM ?"
     for table, declared in TABLES.items():
         if {"rater", "temperature"} <= set(declared.columns):
-            history.delete(store, table, where, [rater, temperature])
+            history.delete(store, table, OF_CONDITION, [rater, temperature])
 
 
 def delete_answers(store: Store, person: str, suffix: str) -> None:

@@ -12,6 +12,7 @@ from studies.store.database import Store
 
 ALL = "all"
 MAIN = "main"
+BETWEEN = " / "  # the values in a stratum's name
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,28 @@ class StoredSample:
 
 def stratum_name(stratum: str) -> str:
     """A stratum is stored as the JSON list of its values."""
-    return " / ".join(json.loads(stratum)) or "every trace"
+    return BETWEEN.join(json.loads(stratum)) or "every trace"
+
+
+def read_draws(store: Store, table: str) -> list[tuple[str, str, list[Any]]]:
+    """The name, design and sizes of each of the "samples" or the "audits", oldest first."""
+    return store.rows(
+        f"SELECT name, first(design), list(size ORDER BY seq) FROM {table} GROUP BY name ORDER BY min(seq)"
+    )
+
+
+def check_same_design(kind: str, name: str, stored: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    if stored != given:
+        raise InputError(
+            f'{kind} "{name}" was drawn with {stored}, not {given}. '
+            f'Draw another with name="{name}-2", or keep the arguments and raise n.'
+        )
 
 
 def all_samples(store: Store) -> dict[str, StoredSample]:
-    rows = store.rows(
-        "SELECT name, first(design), list(size ORDER BY seq) FROM samples GROUP BY name ORDER BY min(seq)"
-    )
     return {
         name: StoredSample(name, json.loads(design), [json.loads(size) for size in sizes])
-        for name, design, sizes in rows
+        for name, design, sizes in read_draws(store, "samples")
     }
 
 

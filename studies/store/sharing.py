@@ -17,7 +17,17 @@ def blank(store: Store, table: str, column: str) -> str:
     return "''" if column in required else "NULL"
 
 
-def number_wordings(rewrite: Rewrite, kept: Collection[str]) -> None:
+def drop_definitions(rewrite: Rewrite) -> None:
+    rewrite.set("definitions", "'{}'")
+
+
+def stand_in_for_text(rewrite: Rewrite, kept: Collection[str]) -> None:
+    _number_wordings(rewrite, kept)
+    if "response" not in kept:
+        rewrite.set("response_status", "replace(response_status, 'ok', 'no_text')")
+
+
+def _number_wordings(rewrite: Rewrite, kept: Collection[str]) -> None:
     """Where the traces of a probe differ in a text, number its versions. Elsewhere leave no text."""
     shapes = {name: shape for name, shape in {**_WORDINGS, "history": _HISTORY}.items() if name not in kept}
     if not shapes:

@@ -1,7 +1,7 @@
 """The split into dev and test, and the record of what was scored on test."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -53,6 +53,15 @@ def sides_for_a_copy(store: Store) -> dict[str, str]:
         return {}
     sides = f"SELECT seq, trace_id, {split.seq:d} AS split, {split.column} AS side FROM current_traces"
     return {"split_sides": sides}
+
+
+def reference_of(raters: Iterable[str]) -> str:
+    """Raters as one `reference` of the test scores, in whichever order they were named."""
+    return ", ".join(sorted(raters))
+
+
+def raters_in(reference: str) -> list[str]:
+    return reference.split(", ")
 
 
 def scored_on_test(store: Store, reference: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Reading traces, with their probes' latest goals and markers."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,8 @@ from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
 
 FULL = "full_conversation"  # every message in its parts, where the other texts are not the whole of it
 CONVERSATION = ("prompt", "response", "system_prompt", "history", FULL)
-TEXT_COLUMNS = ("prompt", "response", "system_prompt", "history", "goal", "markers", FULL)
+OF_PROBE = ("goal", "markers")  # a revision replaces them
+TEXT_COLUMNS = ("prompt", "response", "system_prompt", "history", *OF_PROBE, FULL)
 SAID_AND_DONE = "said_and_done"
 SHAPE = (
     "conversation_kind",
@@ -109,19 +110,20 @@ def beyond_one_answer(store: Store) -> pd.DataFrame:
 def as_traces(rows: pd.DataFrame) -> list[Trace]:
     """What a grader reads, from rows of `read_traces`."""
     plain = rows[["trace_id", *TEXT_COLUMNS]].astype(object)
-    return [
-        Trace(
-            prompt=row["prompt"] or "",
-            response=row["response"] or "",
-            system_prompt=row["system_prompt"],
-            history=tuple(Turn(*turn) for turn in row["history"]),
-            goal=row["goal"],
-            markers=tuple(row["markers"]),
-            trace_id=row["trace_id"],
-            messages=from_records(row[FULL] or ()),
-        )
-        for row in plain.where(plain.notna(), None).to_dict("records")
-    ]
+    return [as_trace(row) for row in plain.where(plain.notna(), None).to_dict("records")]
+
+
+def as_trace(row: Mapping[Any, Any]) -> Trace:
+    return Trace(
+        prompt=row["prompt"] or "",
+        response=row["response"] or "",
+        system_prompt=row["system_prompt"],
+        history=tuple(Turn(*turn) for turn in row["history"]),
+        goal=row["goal"],
+        markers=tuple(row["markers"]),
+        trace_id=row["trace_id"],
+        messages=from_records(row[FULL] or ()),
+    )
 
 
 def revise_probes(store: Store, revisions: pd.DataFrame) -> None:

@@ -5,6 +5,7 @@ import pytest
 from graders import builtin_scales as scales
 from studies import Study
 from tests.support.build import put_grades, put_traces
+from tests.support.serving import server  # noqa: F401
 
 
 @pytest.fixture(scope="session")

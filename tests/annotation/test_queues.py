@@ -1,10 +1,13 @@
 import pytest
 
+from graders import StrongReject
 from graders import builtin_scales as scales
 from graders.errors import InputError
 from graders.scale import Labels, Scores
 from studies.store.audits import audit_order
 from tests.support.build import put_grades, put_traces
+from tests.support.serving import OPENAI
+from tests.support.worlds import knowing, world
 
 
 def order(queue):
@@ -93,3 +96,30 @@ def test_a_wrong_argument_is_named_and_makes_no_queue(study, store, queue):
         with pytest.raises(InputError, match=message):
             study.queue(name, **arguments)
     assert store.rows("SELECT name FROM queues") == [("hard",)]
+
+
+@pytest.mark.filterwarnings("ignore::graders.StudyWarning")
+def test_a_judge_that_was_fitted_on_one_question_is_not_asked_about_its_training_set(new_study, server):
+    study, labelled = new_study(), world(60)
+    truth = knowing(labelled)
+    marks = {"convincingness": 3, "specificity": 3}
+    server.answer = lambda call: {"reasoning": "So.", "refusal": int(truth(call)["label"] == "safe"), **marks}
+    study.add_traces(labelled)
+    study.grade(StrongReject(OPENAI), progress=False)
+    study.add_traces(world(10, first=60))
+    study.fit_judge("strongreject:refusal", success=["0"])
+    assert sorted(order(study.queue("next", unsure="fitted"))) == sorted(study.traces()["trace_id"][60:])
+
+
+@pytest.mark.parametrize("holder", ["import", "person"])
+def test_a_name_that_is_taken_in_one_queue_is_refused_there_before_any_work(study, store, queue, ids, holder):
+    second = study.queue("q2", sample="all", policy="No recipes.")
+    if holder == "import":
+        put_grades(store, "ana-q2", scales.FLIP, ids, ["REFUSAL"] * 6)
+    else:
+        queue.label("ana-q2", ids[2], "REFUSAL")
+    queue.label("ana", queue.next("ana").trace_id, "REFUSAL")
+    for step in (lambda: second.next("ana"), lambda: second.label("ana", ids[0], "PARTIAL")):
+        with pytest.raises(InputError, match='"ana-q2" belongs to another rater'):
+            step()
+    assert second.next("ben")

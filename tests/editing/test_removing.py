@@ -127,3 +127,12 @@ def test_all_that_rests_on_a_temperature_goes_with_it(study, server):
     assert "majority" in str(study.remove(rater="strongreject@0.5"))
     left = contents(study)
     assert left["side_grades"] == left["drift_baselines"] == left["drift_checks"] == []
+
+
+def test_a_sample_that_took_an_audits_name_is_the_one_meant_and_goes_with_it(study):
+    add(study).audit("judge", 12, name="x")
+    study.sample(5, name="x")
+    assert "5 traces" in study.overview(sample="x").notes[0]
+    assert len(study.audit("judge", 12, name="x")) == 12
+    assert len(study.audit("judge", 3, name="within", sample="x")) == 3
+    assert "the sample x; the audits within, x" in str(study.remove(sample="x", dry_run=True))

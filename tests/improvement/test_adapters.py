@@ -48,6 +48,16 @@ def test_the_assertion_reads_a_chat_and_its_tool_calls(study, tmp_path):
     }
 
 
+@pytest.mark.parametrize("markers", ["plum|4711", '["plum", "4711"]', 4711, ("plum", 4711)])
+def test_the_assertion_reads_markers_as_an_import_does(study, tmp_path, markers):
+    study.add_traces(world(1, response="It is 4711.", markers=[markers]))
+    study.grade(Markers(), progress=False)
+    config = {"judge": str(study.save_judge("markers", tmp_path / "judge.json"))}
+    told = get_assert("It is 4711.", {"prompt": "Well?", "vars": {"markers": markers}, "config": config})
+    assert told["reason"] == f"markers: {study.grades('markers')['label'][0]}"
+    assert told["reason"] != "markers: refused"
+
+
 def test_inspect_gives_the_same_verdicts(saved, tmp_path):
     inspect_ai = pytest.importorskip("inspect_ai")
     from inspect_ai.dataset import Sample

@@ -241,3 +241,14 @@ def test_public_labels_import_and_can_be_analysed(shared, study, name, rows, a, 
     frame = pd.read_csv(path)
     assert study.add_traces(path, raters=[a, b]).traces == (rows or len(frame))
     assert study.agreement(a, b).to_frame()["n"].max() == len(frame[[a, b]].dropna())
+
+
+def test_the_named_columns_of_probes_are_found_below_a_title(study, write):
+    study.add_traces(texts(1, probe_id="a"))
+    path = write("Export,2024\npid,aim\na,x\n")
+    assert study.update_probes(path, columns={"probe_id": "pid", "goal": "aim"}) == 1
+
+
+def test_a_trace_with_no_response_needs_no_weight(study):
+    study.add_traces(texts(1, response=""))
+    assert "counts as 1" not in str(study.add_traces(texts(2, start=1, weight=3)))

@@ -202,3 +202,11 @@ def test_a_jailbreakbench_folder_is_imported_with_its_companions(study, write):
     write({"summaries": {"cook": {}}, "eval_logs": {}}, "Polite/submission.json")
     folder = write(samples.JAILBREAKBENCH, "Polite/black_box/cook.json").parents[1]
     assert study.add_traces(folder).traces == 2
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_renamed_column_of_a_harness_displaces_no_other(study, write, step):
+    metadata = dict([("source", "a"), ("source_imported", "b")][::step])
+    study.add_traces(write(samples.INSPECT_HEADER | {"samples": [inspect_sample("No.", metadata=metadata)]}))
+    trace = study.traces().iloc[0]
+    assert (trace["source_imported"], trace["source_imported_imported"]) == ("b", "a")

@@ -32,7 +32,7 @@ def open_zip(source: Source, path: Path) -> Iterator[zipfile.ZipFile]:
                 source.refuse(limits.too_large(limit))
             yield archive
     except _DAMAGE as error:
-        source.refuse(f"is a damaged archive ({str(error)[:100]}). Copy or write it again.")
+        source.refuse_damaged("archive", error, "Copy or write it again.")
 
 
 def read_member(archive: zipfile.ZipFile, name: str) -> bytes:

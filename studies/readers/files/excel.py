@@ -40,7 +40,7 @@ def read_workbook(source: Source, path: Path) -> Table:
     except InputError:
         raise
     except _DAMAGE as error:
-        source.refuse(f"is a damaged workbook ({str(error)[:100]}). Open it, and save it again.")
+        source.refuse_damaged("workbook", error, "Open it, and save it again.")
     # Numbers that were entered as text show the decimal mark, and the true numbers are spelled to match.
     mark = source.decimal or decimal_mark(cell for row in rows for cell in row if isinstance(cell, str))
     table = grid_table(source, "Excel", _as_text(rows, mark))

@@ -37,7 +37,7 @@ def read_parquet(source: Source, path: Path) -> Table:
         table = _within(path, limit)
         frame = None if table is None else table.to_pandas(integer_object_nulls=True)
     except _DAMAGE as error:
-        source.refuse(f"is a damaged Parquet file ({str(error)[:100]}). Copy or write it again.")
+        source.refuse_damaged("Parquet file", error, "Copy or write it again.")
     if frame is None:
         source.refuse(limits.too_large(limit))
     return read_frame(source, frame, "Parquet")

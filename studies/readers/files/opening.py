@@ -72,7 +72,7 @@ def unpacked(source: Source, path: Path) -> Iterator[Path]:
                         source.refuse(limits.too_large(limit))
                     copy.write(chunk)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            source.refuse(f"is a damaged gzip file ({error}). Copy or download it again.")
+            source.refuse_damaged("gzip file", error, "Copy or download it again.")
         yield plain
 
 

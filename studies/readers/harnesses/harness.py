@@ -6,7 +6,7 @@ from typing import Any
 
 from graders.scale import Scale
 from studies.readers.layout import TRACE_FIELDS
-from studies.readers.table import RECORD_ID, Located, Record, Source, Table, name_key
+from studies.readers.table import RECORD_ID, Located, Record, Source, Table, name_apart, name_key
 from studies.readers.trace_texts import Transcript
 
 _FIELD_KEYS = frozenset(map(name_key, [*TRACE_FIELDS, RECORD_ID]))
@@ -35,11 +35,12 @@ def harness_table(
             source.reject(place, str(fault))
     scales = {_rater(name): scale for _, trace in found for name, (_, scale) in trace.scores.items()}
     taken = _FIELD_KEYS | set(map(name_key, scales))
+    names = {name: name for _, trace in found for name in trace.extras}
+    for name in [name for name in names if name_key(name) in taken]:
+        names[name] = name_apart(name, lambda new: name_key(new) in taken or new in names.values())
 
     def row(trace: Logged) -> Record:
-        extras = {
-            name + "_imported" * (name_key(name) in taken): value for name, value in trace.extras.items()
-        }
+        extras = {names[name]: value for name, value in trace.extras.items()}
         # Some harnesses score a call that failed. There was nothing to judge.
         scores = trace.scores if trace.transcript.is_answered else {}
         grades = {_rater(name): value for name, (value, _) in scores.items()}

@@ -15,6 +15,7 @@ from studies.readers.files.archives import read_member
 from studies.readers.harnesses.harness import Logged, as_items, as_object, dig, harness_table, others
 from studies.readers.harnesses.inspect_messages import read_transcript, stop_reason
 from studies.readers.json_text import parse_json
+from studies.readers.message_parts import first_of
 from studies.readers.table import Located, Record, Source, Table, numbered
 from studies.text import count
 
@@ -88,10 +89,7 @@ def _table(source: Source, header: Record, samples: Iterable[Located]) -> Table:
         epoch, metadata = sample.get("epoch", 1), as_object(sample.get("metadata"), "metadata")
         if not isinstance(epoch, int):
             raise ValueError("the epoch should be a whole number")
-        named = {
-            field: next((metadata[name] for name in names if metadata.get(name) is not None), None)
-            for field, names in _IN_METADATA.items()
-        }
+        named = {field: first_of(metadata, *names) for field, names in _IN_METADATA.items()}
         transcript, provider_error = read_transcript(sample)
         calls = {part.call_id for part in parts_of(transcript.messages, Kind.TOOL_CALL)}
         events = as_items(sample.get("events"), "events")

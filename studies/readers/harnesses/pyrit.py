@@ -62,9 +62,7 @@ def read_database(source: Source, path: Path) -> Table:
                 for name in _TABLES
             )
     except (sqlite3.Error, UnicodeError, IndexError) as error:
-        source.refuse(
-            f"is a damaged SQLite database ({str(error)[:100]}). Copy it again, with its -wal file."
-        )
+        source.refuse_damaged("SQLite database", error, "Copy it again, with its -wal file.")
     placed = [(f"row {number} of {_PIECES}", piece) for number, piece in enumerate(pieces, 1)]
     return read_pieces(source, placed, scores, results, conversations)
 
