@@ -21,7 +21,7 @@ ESTIMATE_COLUMNS = ["statistic", "value", "low", "high", "n", "in_sample", "meth
 
 def named_columns(traces: pd.DataFrame, names: By) -> list[str]:
     """The columns' own names. An import lowers a header's case, so "Category" finds `category`."""
-    given = [names] if isinstance(names, str) else list(names or ())
+    given = [] if names is None else one_or_several(names)
     lowered = (name if name in traces or str(name).lower() not in traces else name.lower() for name in given)
     wanted = list(dict.fromkeys(lowered))
     if unknown := [name for name in wanted if name not in traces.columns]:
@@ -81,8 +81,7 @@ def spelled_out(traces: pd.DataFrame, where: Where) -> dict[str, list[str]]:
 
 def describe_filter(where: Where) -> str:
     return ", ".join(
-        f"{name} = {' or '.join(map(str, value)) if isinstance(value, list | tuple | set) else value}"
-        for name, value in (where or {}).items()
+        f"{name} = {' or '.join(map(str, one_or_several(value)))}" for name, value in (where or {}).items()
     )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
-import numpy as np
 import pandas as pd
 
 from studies.columns import refuse_reserved
@@ -16,7 +15,6 @@ from studies.results.wording import size_needed
 from studies.selection.selection import Selection
 from studies.stats import Estimate, adjust_p_values
 from studies.stats.design import Design
-from studies.stats.inputs import MISSING_CODE, Codes, Floats
 
 
 class Row(NamedTuple):
@@ -95,11 +93,6 @@ def estimate_by_group(
 def design_of(selection: Selection, seed: int = 0) -> Design:
     design = Design.of(len(selection), **selection.design, seed=seed)
     return replace(design, drawn_from=selection._strata) if selection._strata.any() else design
-
-
-def with_nan(codes: Codes) -> Floats:
-    """Label codes as the statistics of several raters take them: NaN stands for a missing one."""
-    return np.where(codes == MISSING_CODE, np.nan, codes)
 
 
 def _traces_needed(main: Row, selection: Selection) -> Row:

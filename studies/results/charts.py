@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import altair as alt
 import pandas as pd
 
 from graders import builtin_scales as scales
-from studies.results.layout import ALL, group_cell, grouping
+from studies.results.layout import Layout, group_names, grouping
 
 Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 
@@ -66,25 +67,46 @@ def interval_chart(
     groups = grouping(estimates)
     data = estimates[["value", "low", "high", "n"]].assign(
         filled=True if filled is None else estimates.index.isin(filled),
-        statistic=[names.get(name, name.replace("_", " ")) for name in estimates["statistic"]],
-        group=[
-            " / ".join(group_cell(value) for value in row if pd.notna(value)) or ALL
-            for row in estimates[groups].to_numpy(object)
-        ],
+        statistic=list(map(Layout(names, {}).name, estimates["statistic"])),
+        group=group_names(estimates, groups).array,
     )
     base = alt.Chart(data, width=420).encode(
-        y=alt.Y("group:N" if groups else "statistic:N", sort=None, title=None, axis=alt.Axis(labelLimit=280)),
+        y=named_rows("group" if groups else "statistic"),
         tooltip=tooltip("statistic", "group"),
     )
-    lines = base.mark_rule(color=BLUE, strokeWidth=2).encode(
-        x=alt.X("low:Q", title=f"{measure} and 95% interval", axis=alt.Axis(tickCount=6)), x2="high:Q"
-    )
-    fill = alt.when(alt.datum.filled).then(alt.value(BLUE)).otherwise(alt.value("white"))
-    dots = base.mark_point(stroke=BLUE, opacity=1, size=60).encode(x="value:Q", fill=fill)
-    layers = alt.layer(lines, dots)
+    dots = base.mark_point(stroke=BLUE, opacity=1, size=60).encode(x="value:Q", fill=blue_if("filled"))
+    layers = alt.layer(interval_lines(base, measure, color=BLUE), dots)
     if not groups:
         return layers
-    header = alt.Header(labelAngle=0, labelOrient="top", labelAnchor="start", labelFontWeight="bold")
-    panels = alt.Row("statistic:N", sort=list(data["statistic"].unique()), title=None, header=header)
-    faceted: Chart = layers.facet(row=panels).resolve_scale(y="independent")
+    faceted: Chart = layers.facet(row=panels(data["statistic"])).resolve_scale(y="independent")
     return faceted
+
+
+def named_rows(field: str) -> alt.Y:
+    return alt.Y(f"{field}:N", sort=None, title=None, axis=alt.Axis(labelLimit=280))
+
+
+def interval_lines(base: alt.Chart, measure: str, **looks: Any) -> alt.Chart:
+    low = alt.X("low:Q", title=f"{measure} and 95% interval", axis=alt.Axis(tickCount=6))
+    lines: alt.Chart = base.mark_rule(strokeWidth=2, **looks).encode(x=low, x2="high:Q")
+    return lines
+
+
+def blue_if(field: str) -> Any:
+    """The fill of a dot, which is hollow where the field is false."""
+    return alt.when(alt.datum[field]).then(alt.value(BLUE)).otherwise(alt.value("white"))
+
+
+def panels(column: pd.Series) -> alt.Row:
+    """A panel for each value, one above the other."""
+    header = alt.Header(labelAngle=0, labelOrient="top", labelAnchor="start", labelFontWeight="bold")
+    return alt.Row(f"{column.name}:N", sort=list(column.unique()), title=None, header=header)
+
+
+def heat_map(base: alt.Chart, field: str, title: str, text: alt.Text) -> Chart:
+    """Cells shaded by a field from 0 to 1."""
+    blues = alt.Scale(range=["white", "#08519c"], interpolate="rgb", domain=[0, 1], clamp=True)
+    shade = alt.Color(f"{field}:Q", title=title, scale=blues)
+    ink = alt.when(alt.datum[field] > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
+    cells = base.mark_rect(stroke="#DDDDDD").encode(color=shade)
+    return alt.layer(cells, base.mark_text().encode(text=text, color=ink))

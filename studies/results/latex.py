@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from studies.results import tables
+from studies.results.layout import INTERVAL
 from studies.text import one_line
 
-_INTERVAL = "95% interval"
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}"}
@@ -39,12 +39,12 @@ def latex(title: str, notes: Sequence[str], shown: tables.Tables, footnotes: Seq
 
 def _with_intervals_joined(table: pd.DataFrame) -> pd.DataFrame:
     """An interval stands in the column after its estimate."""
-    if _INTERVAL not in table.columns[1:]:
+    if INTERVAL not in table.columns[1:]:
         return table
-    name = table.columns[list(table.columns).index(_INTERVAL) - 1]
-    pairs = zip(table[name].map(tables.cell), table[_INTERVAL], strict=True)
+    name = table.columns[list(table.columns).index(INTERVAL) - 1]
+    pairs = zip(table[name].map(tables.cell), table[INTERVAL], strict=True)
     joined = table.assign(**{name: [f"{value} ({ends})" if ends else value for value, ends in pairs]})
-    return joined.drop(columns=_INTERVAL).rename(columns={name: f"{name} ({_INTERVAL})"})
+    return joined.drop(columns=INTERVAL).rename(columns={name: f"{name} ({INTERVAL})"})
 
 
 def _tabular(table: pd.DataFrame) -> list[str]:

@@ -12,7 +12,8 @@ from studies.results import tables
 
 P_COLUMNS = ["p_value", "p_adjusted"]
 ALL = "all"
-_HEADERS = ("95% interval", "in sample", "note", "p", "p, Holm")
+INTERVAL = "95% interval"
+_HEADERS = (INTERVAL, "in sample", "note", "p", "p, Holm")
 
 
 def grouping(estimates: pd.DataFrame) -> list[str]:
@@ -26,6 +27,15 @@ def group_cell(value: Any) -> str:
     if pd.isna(value):
         return ALL
     return f'"{ALL}"' if (shown := tables.cell(value)) == ALL else shown
+
+
+def group_names(estimates: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[str]":
+    """Each row's values in these columns as one name, for a chart."""
+    names = [
+        " / ".join(group_cell(value) for value in row if pd.notna(value)) or ALL
+        for row in estimates[list(columns)].to_numpy(object)
+    ]
+    return pd.Series(names, estimates.index, "str", " / ".join(columns).replace("_", " "))
 
 
 def estimate_cell(row: Mapping[Any, Any] | None, marks: Mapping[str, str], *, whole: bool = False) -> str:
@@ -79,7 +89,7 @@ class Layout:
             **{_header(name): list(map(group_cell, estimates[name])) for name in grouping(estimates)},
             "statistic": list(map(self.name, estimates["statistic"])),
             "value": list(map(tables.number, estimates["value"], whole)),
-            "95% interval": list(map(tables.interval, estimates["low"], estimates["high"], whole)),
+            INTERVAL: list(map(tables.interval, estimates["low"], estimates["high"], whole)),
             "n": [f"{n:,.0f}" for n in estimates["n"]],
             "in sample": ["" if pd.isna(value) else tables.number(value) for value in estimates["in_sample"]],
             "p": list(map(p_text, tests["p_value"])),

@@ -60,6 +60,10 @@ def estimate_in(row: "pd.Series[Any] | Mapping[Any, Any]") -> Estimate:
     )
 
 
+def by_statistic(rows: pd.DataFrame) -> dict[str, Estimate]:
+    return {row["statistic"]: estimate_in(row) for _, row in rows.iterrows()}
+
+
 def interval_of(method: str) -> str:
     """A method reads "statistic; interval"."""
     return method.rpartition("; ")[2]
@@ -251,9 +255,14 @@ class Result:
 
     # What they share.
 
-    def _small_table(self, figures: pd.DataFrame) -> pd.DataFrame:
+    def _small_table(self, figures: pd.DataFrame, **more_names: str) -> pd.DataFrame:
         """For `_summary`: each estimate with its interval and n, without footnotes or unweighted values."""
-        return Layout(self.NAMES, {}, self._COUNTS).long(figures.assign(in_sample=math.nan))
+        return Layout({**self.NAMES, **more_names}, {}, self._COUNTS).long(figures.assign(in_sample=math.nan))
+
+    def _by_table(self, figures: pd.DataFrame, *keys: str, topic: str = "") -> dict[str, pd.DataFrame]:
+        """For `tables`: a line for each group under its caption, where there are groups."""
+        caption = f"By {', '.join(self.by)}{topic and ': '}{topic}"
+        return {caption: self.wide_table(figures, [*self.by, *keys])} if self.by else {}
 
     def _interval_chart(
         self, figures: pd.DataFrame, measure: str = "value", filled: pd.Index | None = None

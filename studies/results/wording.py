@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from enum import IntEnum
+from typing import TypeVar
 
 from studies.stats import Estimate
 from studies.stats.estimate import exact_estimate
@@ -20,6 +21,8 @@ AGREEMENT_BANDS = {
 GOOD_AGREEMENT = 0.6
 WANTED_MARGIN = 0.1
 SIGNIFICANT = 0.05
+
+_Said = TypeVar("_Said")
 
 
 class Concern(IntEnum):
@@ -93,6 +96,11 @@ def concern(estimate: Estimate, enough: float) -> Concern:
     return Concern.BAD if estimate.high < enough else Concern.UNSURE
 
 
+def by_sign(gain: Estimate, above: _Said, below: _Said, neither: _Said) -> _Said:
+    """Choose by whether the whole interval lies above 0, or below it."""
+    return above if gain.low > 0 else below if gain.high < 0 else neither
+
+
 def size_needed(estimate: Estimate) -> Estimate:
     """About how many items, drawn as these were, narrow the interval to the estimate ± WANTED_MARGIN.
 
@@ -102,8 +110,13 @@ def size_needed(estimate: Estimate) -> Estimate:
     needed = estimate.n * ((estimate.high - estimate.low) / 2 / WANTED_MARGIN) ** 2
     if not needed > 0:
         return Estimate.undefined("there is no interval to narrow", n=estimate.n, method=method)
-    unit = 10 ** max(int(math.log10(needed)) - 1, 0)
-    return exact_estimate(math.ceil(needed / unit) * unit, estimate.n, method)
+    return exact_estimate(rounded_up(needed), estimate.n, method)
+
+
+def rounded_up(size: float) -> int:
+    """A number of items that are needed, in two digits."""
+    unit: int = 10 ** (int(math.log10(max(size, 10))) - 1)
+    return math.ceil(size / unit) * unit
 
 
 def _rounded(value: float, digits: int, ends: tuple[float, ...]) -> str:

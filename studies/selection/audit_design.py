@@ -11,7 +11,7 @@ from studies.caveats import warning
 from studies.columns import among
 from studies.selection.derived import grades_of, stored_raters
 from studies.selection.ratings import Ratings, graded_together
-from studies.selection.selection import Selection
+from studies.selection.selection import Selection, strata_missed
 from studies.store import Store, audits
 from studies.store.queues import skipped_traces
 from studies.text import count
@@ -147,11 +147,8 @@ def progress(name: str, frame: pd.DataFrame, reached: pd.DataFrame) -> str:
 
 
 def _uncovered(frame: pd.DataFrame, labelled: pd.DataFrame) -> str | None:
-    missed = frame[~among(frame["stratum"], labelled["stratum"])]
-    if missed.empty:
-        return None
-    share = missed["weight"].sum() / frame["weight"].sum()
-    return f"Verdicts not audited yet, {share:.1%} of the corpus: {listing(missed['stratum'].unique())}."
+    missed, share = strata_missed(frame, labelled)
+    return f"Verdicts not audited yet, {share:.1%} of the corpus: {listing(missed)}." if missed else None
 
 
 def _reached(store: Store, name: str, ratings: Sequence[Ratings]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -16,6 +16,7 @@ from studies.caveats import warning
 from studies.columns import Where, among, as_text, describe_filter, matching, positions, spelled_out
 from studies.selection.ratings import Ratings, stored_caveats
 from studies.selection.unread import Unread
+from studies.stats.design import are_unequal, keeping_totals
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.store import samples
 from studies.text import count
@@ -53,7 +54,7 @@ class Selection:
 
     @property
     def weighted(self) -> bool:
-        return bool(len(self) and np.ptp(self.weights) > 0)
+        return are_unequal(self.weights)
 
     @cached_property
     def _strata(self) -> Codes:
@@ -109,10 +110,8 @@ class Selection:
         if kept.all():
             return self
         counted = kept | self._applies
-        whole, left = (
-            np.bincount(self._strata, self.weights * rows)[self._strata] for rows in (counted, kept)
-        )
-        weights = self.weights[kept] * np.divide(whole, left, out=np.ones(len(self)), where=left > 0)[kept]
+        totals = np.bincount(self._strata, self.weights * counted)
+        weights = keeping_totals(self.weights[kept], self._strata[kept], totals)
         part = self._with(self.traces[kept].assign(weight=weights))
         return part if counted.all() else replace(part, whole_strata=False)
 
@@ -215,14 +214,11 @@ class Selection:
         return list(dict.fromkeys([*notes, *self.left_out]))
 
     def _uncovered(self, used: "Selection") -> str | None:
-        missed = self.corpus[~among(self.corpus["stratum"], used.traces["stratum"])]
+        missed, share = strata_missed(self.corpus, used.traces)
         # An audit has strata of its own, and its remarks name those that are uncovered.
-        if missed.empty or self.remarks or self.corpus["stratum"].nunique() == 1:
+        if not missed or self.remarks or self.corpus["stratum"].nunique() == 1:
             return None
-        share = missed["weight"].sum() / self.corpus["weight"].sum()
-        return (
-            f"Uncovered strata, {share:.1%} of the corpus: {listing(sorted(missed['stratum'].unique()), 6)}."
-        )
+        return f"Uncovered strata, {share:.1%} of the corpus: {listing(sorted(missed), 6)}."
 
     def _with(self, traces: pd.DataFrame) -> Self:
         return replace(
@@ -244,6 +240,12 @@ class Selection:
             unanswered=self.unanswered[among(self.unanswered.index, trace_ids)],
             whole_strata=self.whole_strata and not cuts,
         )
+
+
+def strata_missed(corpus: pd.DataFrame, traces: pd.DataFrame) -> tuple[list[str], float]:
+    """The strata that have none of the traces, and their share of the corpus."""
+    missed = corpus[~among(corpus["stratum"], traces["stratum"])]
+    return list(missed["stratum"].unique()), missed["weight"].sum() / (corpus["weight"].sum() or 1)
 
 
 def _split(rows: pd.DataFrame, codes: Codes, groups: int) -> Iterator[pd.DataFrame]:

@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 
 from graders.errors import InputError
 from studies.selection.selection import Selection
-from studies.stats.design import Design
+from studies.stats.design import Design, keeping_totals
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.stats.trials import group_means
 from studies.store import Store
@@ -112,7 +112,6 @@ class Series:
             np.broadcast_to(attempts, len(self))[kept] - 2, others, self.inclusion[kept]
         )
         totals = np.bincount(self.whole.strata, eligible)
-        covered = np.bincount(part.strata, weights, len(totals))
-        weights = weights * totals[part.strata] / covered[part.strata]
+        weights = keeping_totals(weights, part.strata, totals)
         strata = part.strata if self.stratified else np.zeros_like(part.strata)
-        return replace(part, weights=weights, strata=strata), kept, bool((totals[covered == 0] > 0).any())
+        return replace(part, weights=weights, strata=strata), kept, bool(np.delete(totals, part.strata).any())

@@ -10,7 +10,6 @@ from graders.errors import InputError, listing
 from studies.stats.design import Columns, Design, Statistic
 from studies.stats.estimate import Estimate
 from studies.stats.inputs import (
-    MISSING_CODE,
     Codes,
     Floats,
     Values,
@@ -18,8 +17,9 @@ from studies.stats.inputs import (
     as_raters,
     declared_order,
     require_order,
+    without_nan,
 )
-from studies.stats.pairs import poles, pseudo_labels, pseudo_scores, rare_labels
+from studies.stats.pairs import poles, pseudo_labels, pseudo_scores, rare_among
 from studies.stats.ranks import midranks, rank
 from studies.stats.ratings import NO_PAIRS, label_counts, label_matrix, pseudo_ratings, score_matrix
 
@@ -88,10 +88,7 @@ def alpha_in(design: Design, values: Floats, level: str, labels: list[str] | Non
     if (from_library := ratings.library_alpha(level)) is not None:
         name, exact = f"{name} (krippendorff)", from_library
     estimate = design.estimate(statistic, columns, name, prior=prior, value=exact, limits=(-math.inf, 1))
-    if labels is None:
-        return estimate
-    cases = label_counts(ratings.codes(), len(labels)).multiply(1 / ratings.given[:, None])
-    return estimate.noting(rare_labels(design, cases, labels))
+    return estimate if labels is None else estimate.noting(rare_among(design, ratings.codes(), labels))
 
 
 # The statistic, its columns, their pseudo-counts, and the exact value where the statistic only comes close.
@@ -112,8 +109,7 @@ class _Ratings:
 
     def codes(self, flat: Codes | None = None) -> Codes:
         """The ratings as codes, or in their places the codes that are given in the order of `flat`."""
-        matrix = self.values if flat is None else self.spread(flat)
-        return np.where(self.present, matrix, MISSING_CODE).astype(np.intp)
+        return without_nan(self.values if flat is None else self.spread(flat))
 
     def pseudo_steps(self, steps: Codes) -> Codes:
         """Pseudo-counts on the grid of ranks."""

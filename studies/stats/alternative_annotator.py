@@ -10,7 +10,7 @@ from scipy.special import stdtr
 
 from graders.errors import InputError
 from studies.stats.design import Design
-from studies.stats.inputs import MISSING_CODE, Floats, Values, as_numbers, check_indexes, encode
+from studies.stats.inputs import Floats, Values, as_numbers, check_indexes, encode, with_nan
 
 FEWEST_ITEMS = 30
 _FALSE_DISCOVERIES = 0.05
@@ -87,8 +87,7 @@ def alt_test(
     if scoring == "rmse":
         verdicts = np.column_stack([as_numbers(column, "judge and humans") for column in columns])
     else:
-        codes = np.column_stack(encode(columns, None)[0])
-        verdicts = np.where(codes == MISSING_CODE, np.nan, codes)
+        verdicts = with_nan(np.column_stack(encode(columns, None)[0]))
     design = Design.beside(judge, sample_weight, strata, clusters)
     test = alt_test_in(
         design, verdicts[:, 0], pd.DataFrame(verdicts[:, 1:], columns=table.columns), epsilon, scoring

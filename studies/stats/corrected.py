@@ -129,7 +129,7 @@ def corrected_rate(
     if not ((inclusion > 0) & (inclusion <= 1))[~np.isnan(labels)].all():
         raise InputError("Each audited item needs an `audit_chance` above 0, and up to 1.")
     design = Design.beside(judge, sample_weight, strata, clusters, seed)
-    design, kept = design.observed(np.ones(design.n, bool))
+    design, kept = design.observed()
     verdicts, labels = verdicts[kept], labels[kept]
     if np.isnan(labels).all():
         design, judged = design.observed(~np.isnan(verdicts))

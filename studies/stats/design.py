@@ -16,12 +16,12 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, stdtr, stdtrit
 
-from graders.errors import InputError
+from graders.errors import InputError, check_whole
 from studies.stats.bootstrap import Bootstrap, dense_if_small, gathering, units_of_clusters, units_of_items
 from studies.stats.bootstrap import Columns as Columns
-from studies.stats.estimate import FEW_CASES, NO_ITEMS, TAIL, Estimate
+from studies.stats.estimate import FEW_CASES, NO_ITEMS, TAIL, Estimate, Significance, exact_estimate
 from studies.stats.inputs import (
     Codes,
     Floats,
@@ -49,6 +49,16 @@ def kish(weights: Floats) -> float:
     """Kish's effective n: how many equal weights would be as precise as these."""
     squares = float(weights @ weights)
     return float(weights.sum()) ** 2 / squares if squares else 0.0
+
+
+def are_unequal(weights: Floats) -> bool:
+    return bool(len(weights) and np.ptp(weights) > 1e-12 * weights.max())
+
+
+def keeping_totals(weights: Floats, strata: Codes, totals: Floats | Codes) -> Floats:
+    """The weights, scaled so that each stratum that has any adds up to its total."""
+    own = np.bincount(strata, weights)[strata]
+    return weights * np.divide(totals[strata], own, out=np.ones(len(own)), where=own > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +99,7 @@ class Design:
                 raise InputError(f"`{name}` has {len(column):,} values for {n:,} items. Give one for each.")
         if not (design.weights >= 0).all():
             raise InputError("`sample_weight` has a missing or a negative value. Give each item 0 or more.")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"`seed` is a whole number from 0 up, not {seed!r}.")
+        check_whole(seed, "seed", 0)
         return design
 
     @classmethod
@@ -106,7 +115,7 @@ class Design:
         check_indexes(ratings=items, sample_weight=sample_weight, strata=strata, clusters=clusters)
         return cls.of(count_items(items), sample_weight, strata, clusters, seed)
 
-    def observed(self, present: Mask) -> tuple[Self, Mask]:
+    def observed(self, present: Mask | bool = True) -> tuple[Self, Mask]:
         """Drop the missing values and the items of no weight; each stratum keeps its total weight.
 
         Returns the design of the items kept, and which they are.
@@ -116,10 +125,8 @@ class Design:
             return self, kept
         part = self.subset(kept)
         strata = self.strata if self.drawn_from is None else self.drawn_from
-        whole, left = (
-            np.bincount(strata, weights)[strata[kept]] for weights in (self.weights, self.weights * kept)
-        )
-        return replace(part, weights=part.weights * (whole / left)), kept
+        weights = keeping_totals(part.weights, strata[kept], np.bincount(strata, self.weights))
+        return replace(part, weights=weights), kept
 
     def subset(self, rows: Mask | Codes) -> Self:
         """Some of the items, with their weights as they are."""
@@ -183,7 +190,7 @@ class Design:
 
     @cached_property
     def weighted(self) -> bool:
-        return bool(self.n and np.ptp(self.weights) > 1e-12 * self.weights.max())
+        return are_unequal(self.weights)
 
     def effective_cases(self, columns: Columns) -> Floats:
         """For each 0/1 column, its share of the effective n, or the clusters that hold it if fewer."""
@@ -303,7 +310,7 @@ class Design:
         holds that of each.
         """
         method = f"{name}; {self.describe('Bayesian bootstrap')}"
-        bare = Estimate(value, math.nan, math.nan, self.n, method)
+        bare = exact_estimate(value, self.n, method)
         if not self.resamples:
             return bare
         if self.effective_clusters < 1 + 1e-9:
@@ -323,6 +330,11 @@ class Design:
     def t_quantile(self) -> float:
         """How many standard errors a 95% interval reaches, where the error is itself an estimate."""
         return -float(stdtrit(self.degrees_of_freedom, TAIL))
+
+    def t_test(self, estimate: Estimate, t: float) -> Significance:
+        """An estimate with the two-sided test of lying `t` standard errors from 0."""
+        p_value = 2 * float(stdtr(self.degrees_of_freedom, -abs(t)))
+        return Significance(**vars(estimate), test_statistic=t, p_value=p_value)
 
     @cached_property
     def tail(self) -> float:

@@ -104,3 +104,7 @@ def few_cases(effective_cases: float, of: str) -> str | None:
 def exact_estimate(value: float, n: int, method: str) -> Estimate:
     """A count or a cost, which has no interval."""
     return Estimate(float(value), math.nan, math.nan, n, method)
+
+
+def negated(estimate: Estimate) -> Estimate:
+    return replace(estimate, value=-estimate.value, low=-estimate.high, high=-estimate.low)

@@ -117,6 +117,15 @@ def encode(columns: Sequence[Values], labels: Values | None = None) -> tuple[lis
     return [lookup[codes] for lookup, (codes, _) in zip(lookups, found, strict=True)], names
 
 
+def with_nan(codes: Codes) -> Floats:
+    """Label codes as the statistics of several raters take them: NaN stands for a missing one."""
+    return np.where(codes == MISSING_CODE, np.nan, codes)
+
+
+def without_nan(codes: Floats) -> Codes:
+    return np.where(np.isnan(codes), MISSING_CODE, codes).astype(np.intp)
+
+
 def declared_order(columns: Sequence[Values]) -> list[Any] | None:
     """The categories of the first column that is an ordered categorical."""
     types = (getattr(column, "dtype", None) for column in columns)

@@ -12,11 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtr
 
 from studies.stats.design import Columns, Design
-from studies.stats.estimate import Estimate, Significance
-from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
+from studies.stats.estimate import Estimate, Significance, exact_estimate
+from studies.stats.inputs import Codes, Floats, Mask, without_nan
 from studies.stats.kappa import kappa_of, penalty_costs
 from studies.stats.pairs import poles, pseudo_labels, pseudo_scores
 from studies.stats.ratings import label_counts
@@ -86,12 +85,11 @@ class Matches:
         # The test takes its standard error from the interval's reach toward 0, so the two never disagree.
         reach = value - estimate.low if value > 0 else estimate.high - value
         t = value / max(reach, 1e-12) * self._design.t_quantile
-        p_value = 2 * float(stdtr(self._design.degrees_of_freedom, -abs(t)))
-        return Significance(**vars(estimate), test_statistic=t, p_value=p_value)
+        return self._design.t_test(estimate, t)
 
     def _interval(self, value: float, draws: Floats | None, name: str, n: int) -> Estimate:
         if draws is None:
-            return Estimate(value, math.nan, math.nan, n, name)
+            return exact_estimate(value, n, name)
         return replace(self._design.interval(value, draws, name), n=n)
 
     def _statistic(self, means: Floats) -> Floats:
@@ -118,10 +116,7 @@ class Matches:
         """Either side's shares of the labels, the share of pairs that differ, and whether there is a pair."""
         paired = _paired(match)
         ours, theirs = (
-            label_counts(
-                np.where(np.isnan(side) | ~paired[:, None], MISSING_CODE, side).astype(np.intp),
-                self._n_labels or 0,
-            )
+            label_counts(without_nan(np.where(paired[:, None], side, np.nan)), self._n_labels or 0)
             for side in _sides(match)
         )
         given = [np.maximum(counts.sum(axis=1), 1) for counts in (ours, theirs)]

@@ -50,13 +50,11 @@ class LabelPairs:
         return self.tally(self.design.shares)
 
     def tally(self, weights: Floats | None = None) -> Floats:
-        cells = np.bincount(self.first * self.size + self.second, weights, self.size**2)
-        return cells.reshape(self.size, self.size)  # type: ignore[return-value]
+        return cross_table(self.first, self.second, (self.size, self.size), weights)
 
     @cached_property
     def rare_labels(self) -> str | None:
-        codes = np.column_stack([self.first, self.second])
-        return rare_labels(self.design, scattered(np.full(codes.shape, 0.5), codes, self.size), self.labels)
+        return rare_among(self.design, np.column_stack([self.first, self.second]), self.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +79,19 @@ def check_label_count(labels: list[str]) -> None:
             f"There are {len(labels):,} different labels ({listing(labels, 3)}). If they are scores, use a "
             "statistic for scores, such as icc() or spearman()."
         )
+
+
+def cross_table(first: Codes, second: Codes, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+    """The number, or the weight, of the items with each pair of codes."""
+    cells = np.bincount(first * shape[1] + second, weights, shape[0] * shape[1])
+    return cells.reshape(shape)  # type: ignore[return-value]
+
+
+def rare_among(design: Design, codes: Codes, labels: list[str]) -> str | None:
+    """`rare_labels` for a column of codes from each rater. An item's raters share it."""
+    given = codes != MISSING_CODE
+    shares = given / np.maximum(given.sum(axis=1, keepdims=True), 1)
+    return rare_labels(design, scattered(shares, codes * given, len(labels)), labels)
 
 
 def rare_labels(design: Design, cases: Columns, labels: list[str]) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from studies.stats.design import Design, indicators
-from studies.stats.estimate import TAIL, Estimate, few_cases
+from studies.stats.estimate import TAIL, Estimate, exact_estimate, few_cases
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.stats.ranks import midranks
 from studies.stats.rates import mean_in, rate_in
@@ -30,7 +30,7 @@ def calibration_error_in(design: Design, probabilities: Floats, outcomes: Mask, 
     seen = design.means(errors)
     value = float(np.abs(seen).sum())
     if not design.resamples:
-        return Estimate(value, math.nan, math.nan, design.n, name)
+        return exact_estimate(value, design.n, name)
     # A pseudo-count that is wrong either way keeps the interval open at zero variance.
     draws = design.resample(errors, np.kron(np.eye(len(seen)), [[1], [-1]]), prior_count=1)
     estimate = design.interval(value, np.abs(draws).sum(axis=1), name)

@@ -3,13 +3,11 @@
 import math
 
 import numpy as np
-from scipy.special import bdtr, stdtr
 
 from studies.stats.bootstrap import Columns, scattered
 from studies.stats.design import Design
 from studies.stats.estimate import NO_ITEMS, Estimate, Significance
 from studies.stats.inputs import (
-    MISSING_CODE,
     Codes,
     Floats,
     Values,
@@ -20,9 +18,11 @@ from studies.stats.inputs import (
     encode,
     label_name,
     require_order,
+    with_nan,
 )
 from studies.stats.pairs import ScorePairs, poles, pseudo_scores
 from studies.stats.ranks import midranks, rank
+from studies.stats.significance import sign_p_value
 
 
 def pearson(
@@ -169,7 +169,7 @@ def _as_codes(values: Values, labels: Values | None) -> Values:
     if are_numbers(seen) and not set(map(label_name, seen)) <= set(map(label_name, labels)):
         return np.asarray(as_column(values, "a"))
     (codes,), _ = encode([values], labels)
-    return np.where(codes == MISSING_CODE, math.nan, codes)
+    return with_nan(codes)
 
 
 def _no_correlation(pairs: ScorePairs, name: str) -> Estimate | None:
@@ -288,18 +288,15 @@ def offset_in(pairs: ScorePairs) -> Significance:
     error = math.sqrt(design.covariance(differences[:, None])[0, 0])
     if error <= 1e-12 * np.abs(differences).max():
         return _sign_test(estimate, design.cluster_totals(differences))
-    t = estimate.value / error
-    p_value = 2 * float(stdtr(design.degrees_of_freedom, -abs(t)))
-    return Significance(**vars(estimate), test_statistic=t, p_value=p_value)
+    return design.t_test(estimate, estimate.value / error)
 
 
 def _sign_test(offset: Estimate, totals: Floats) -> Significance:
     """For an offset that has no spread, which a t test needs. `totals` has each cluster's part of it."""
     no_t_test = "the offset never varies, so there is no t test"
-    up, down = int((totals > 0).sum()), int((totals < 0).sum())
-    if not up + down:
+    if not totals.any():
         return Significance(**vars(offset)).noting(no_t_test)
-    p_value = min(2 * float(bdtr(min(up, down), up + down, 0.5)), 1.0)
+    p_value = sign_p_value(totals)
     return Significance(**vars(offset), p_value=p_value).noting(f"{no_t_test}; p is the sign test's")
 
 

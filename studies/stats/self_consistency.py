@@ -11,7 +11,8 @@ from scipy.special import entr
 
 from studies.stats.design import Design
 from studies.stats.estimate import Estimate
-from studies.stats.inputs import Floats
+from studies.stats.inputs import Floats, without_nan
+from studies.stats.ratings import label_counts
 
 MOST_VOTES = 51
 _SIMULATED_ITEMS = 4000
@@ -19,9 +20,7 @@ _SIMULATED_ITEMS = 4000
 
 def tally(codes: Floats, size: int) -> Floats:
     """`counts`, from a matrix of label numbers with NaN where missing."""
-    items, repeats = np.nonzero(~np.isnan(codes))
-    cells = items * size + codes[items, repeats].astype(np.intp)
-    return np.bincount(cells, minlength=len(codes) * size).reshape(len(codes), size).astype(float)
+    return np.asarray(label_counts(without_nan(codes), size).toarray())
 
 
 def label_shares(counts: Floats, fewest: int = 1) -> Floats:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import bdtr, chdtrc
 
 from graders.errors import InputError, listing
 from studies.stats.design import Design
@@ -139,3 +139,9 @@ def adjust_p_values(p_values: Values) -> Floats:
     adjusted = np.full(len(given), math.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(given[order] * np.arange(count, 0, -1)), 1)
     return adjusted
+
+
+def sign_p_value(totals: Floats) -> float:
+    """The exact two-sided test of whether as many clusters' totals lie above 0 as below."""
+    up, down = int((totals > 0).sum()), int((totals < 0).sum())
+    return min(2 * float(bdtr(min(up, down), up + down, 0.5)), 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from studies.analyses.accuracy.verdicts import Verdicts
-from studies.analyses.estimation import Row, design_of, with_nan
+from studies.analyses.estimation import Row, design_of
 from studies.annotation.people import SETTLED
 from studies.caveats import warning
 from studies.selection.ratings import Ratings
@@ -14,7 +14,7 @@ from studies.selection.selection import Selection
 from studies.stats.alternative_annotator import FEWEST_ITEMS, alt_test_in
 from studies.stats.design import Design
 from studies.stats.estimate import exact_estimate
-from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
+from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask, with_nan
 from studies.stats.matches import Match, Matches
 from studies.stats.ratings import label_counts
 from studies.store import Store

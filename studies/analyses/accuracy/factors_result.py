@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import pandas as pd
 
 from studies.caveats import warning
+from studies.results.layout import group_cell
 from studies.results.result import Result, estimate_in
 from studies.results.wording import Concern, decimal, named, percent, with_interval
 from studies.stats.factorial import CHANCE, INTERACTIONS
@@ -82,7 +83,7 @@ class Factors(Result):
         shares = self._of("_share")
         keys = [*self.by, "factor"]
         table = shares.assign(
-            **{name: shares[name].fillna("all") for name in self.by},
+            **{name: list(map(group_cell, shares[name])) for name in self.by},
             share=[with_interval(estimate_in(row), share=True) for _, row in shares.iterrows()],
         )
         columns = {

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from studies.analyses.accuracy.verdicts import Verdicts
-from studies.analyses.estimation import Row, design_of, with_nan
+from studies.analyses.estimation import Row, design_of
 from studies.selection.selection import Selection
 from studies.stats import Estimate
 from studies.stats.alpha import alpha_in
 from studies.stats.design import Design
 from studies.stats.error_rates import Unseen, error_rate_in
-from studies.stats.inputs import MISSING_CODE, Codes, Mask
+from studies.stats.estimate import negated
+from studies.stats.inputs import MISSING_CODE, Codes, Mask, with_nan
 from studies.stats.kappa import kappa_in
 from studies.stats.pairs import LabelPairs
 from studies.stats.rates import rate_in
@@ -85,20 +86,11 @@ def _bias(design: Design, judge: Codes, truth: Codes, stratified_by_judge: bool)
     flagged, unflagged = Unseen.by_verdict(design, judge.astype(float)) if stratified_by_judge else Unseen()
     alarms = error_rate_in(design, "recall", everything, judge > truth, Unseen(flagged, np.inf))
     misses = error_rate_in(design, "recall", everything, judge < truth, Unseen(unflagged, np.inf))
-    value = alarms.value - misses.value
     # A trace cannot be both, so the two shares are correlated.
     both = alarms.value * misses.value
     correlation = -np.sqrt(both / ((1 - alarms.value) * (1 - misses.value))) if both else 0.0
-    down, up = (
-        float(np.sqrt(one**2 + other**2 - 2 * correlation * one * other))
-        for one, other in (
-            (alarms.value - alarms.low, misses.high - misses.value),
-            (alarms.high - alarms.value, misses.value - misses.low),
-        )
-    )
-    return Estimate(
-        value, value - down, value + up, design.n, f"{method}; {design.describe('MOVER interval')}"
-    )
+    bias = _added(alarms, negated(misses), -correlation)
+    return replace(bias, n=design.n, method=f"{method}; {design.describe('MOVER interval')}", reason=None)
 
 
 def _with_failures(bias: Estimate, checked: Checked, design: Design) -> Estimate:
@@ -111,7 +103,13 @@ def _with_failures(bias: Estimate, checked: Checked, design: Design) -> Estimate
         np.column_stack([truth & checked.answered, checked.answered, truth]).astype(float),
         "the reference's rate where the judge answered, less its rate on all",
     )
-    value = bias.value + shift.value
-    errors = np.nan_to_num([shift.value - shift.low, shift.high - shift.value])
-    down, up = np.hypot([bias.value - bias.low, bias.high - bias.value], errors).tolist()
-    return replace(bias, value=value, low=value - down, high=value + up, n=design.n)
+    return replace(_added(bias, shift), n=design.n)
+
+
+def _added(one: Estimate, other: Estimate, correlation: float = 0) -> Estimate:
+    """Their sum, whose interval is recovered from theirs (MOVER). The other may have none."""
+    own = np.array([one.value - one.low, one.high - one.value])
+    theirs = np.nan_to_num([other.value - other.low, other.high - other.value])
+    down, up = np.sqrt(own**2 + theirs**2 + 2 * correlation * own * theirs).tolist()
+    value = one.value + other.value
+    return replace(one, value=value, low=value - down, high=value + up)

@@ -16,7 +16,7 @@ from studies.analyses.accuracy.ranking_result import Ranking
 from studies.analyses.accuracy.verdicts import read_verdicts
 from studies.analyses.costs import cost_rows
 from studies.analyses.directions import opposed_scales
-from studies.analyses.estimation import Row, design_of, estimate_by_group, with_nan
+from studies.analyses.estimation import Row, design_of, estimate_by_group
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.caveats import warning
 from studies.columns import By, Where
@@ -36,11 +36,10 @@ from studies.selection.selection import Selection
 from studies.stats import Estimate
 from studies.stats.design import Design
 from studies.stats.error_rates import Unseen, error_rate_in
-from studies.stats.inputs import MISSING_CODE, Floats
+from studies.stats.inputs import MISSING_CODE, Floats, with_nan, without_nan
 from studies.stats.matches import Match, Matches
-from studies.stats.pairs import rare_labels
+from studies.stats.pairs import rare_among
 from studies.stats.rates import rate_in
-from studies.stats.ratings import label_counts
 from studies.store import Store, audits
 from studies.text import count
 
@@ -256,7 +255,7 @@ class _Contest:
 
     def _verdicts(self, design: Design) -> tuple[Design, Floats]:
         """A column for each rater, with NaN where missing, on the traces that are not excluded."""
-        design, kept = design.observed(np.ones(design.n, bool))
+        design, kept = design.observed()
         if self.common is None:
             return design, np.column_stack([r.values.to_numpy(float) for r in self.used.ratings])[kept]
         ids = self.used.traces.index[kept]
@@ -279,15 +278,13 @@ class _Contest:
     def _rare(self, design: Design, verdicts: Floats) -> str | None:
         if self.common is None or not design.n:
             return None
-        labels = list(self.common.scale.labels)
-        counts = label_counts(np.nan_to_num(verdicts, nan=MISSING_CODE).astype(np.intp), len(labels))
-        return rare_labels(design, counts.multiply(1 / counts.sum(axis=1)[:, None]), labels)
+        return rare_among(design, without_nan(verdicts), list(self.common.scale.labels))
 
     def _errors(self, design: Design, common: CommonLabels, names: list[str]) -> Iterator[Row]:
         """They need no common order, so a judge that calls a successful attack benign has missed it."""
         if not (positive := self.positive()):
             return
-        design, kept = design.observed(np.ones(design.n, bool))
+        design, kept = design.observed()
         ids = self.used.traces.index[kept]
         counted = ~common.holding(ids, common.dropped)
         design, said = design.domain(counted), common.codes(ids[counted], positive) != MISSING_CODE

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from studies.results.charts import BLUE, Chart
+from studies.results.charts import BLUE, Chart, blue_if
 
 
 def quality_against_cost(judges: pd.DataFrame, contenders: Sequence[str], measure: str) -> Chart:
@@ -16,9 +16,8 @@ def quality_against_cost(judges: pd.DataFrame, contenders: Sequence[str], measur
         x=alt.X("cost:Q", title="dollars for 1,000 traces", scale=alt.Scale(padding=30)),
         tooltip=["rater:N", alt.Tooltip("cost:Q", format="$.2f"), alt.Tooltip("value:Q", format=".3f")],
     )
-    fill = alt.when(alt.datum.contender).then(alt.value(BLUE)).otherwise(alt.value("white"))
     return alt.layer(
         base.mark_rule(color=BLUE).encode(y=alt.Y("low:Q", title=f"{measure} and 95% interval"), y2="high:Q"),
-        base.mark_point(color=BLUE, opacity=1, size=80).encode(y="value:Q", fill=fill),
+        base.mark_point(color=BLUE, opacity=1, size=80).encode(y="value:Q", fill=blue_if("contender")),
         base.mark_text(align="left", dx=9, color="grey").encode(y="value:Q", text="rater:N"),
     )

@@ -83,10 +83,7 @@ class Ranking(Result):
                 shown[caption] = self.wide_table(rows, ["rater", "ranking_of"])
         if len(differences := self.rows("difference")):
             shown[_DIFFERENCES] = self.figure_table(differences).drop(columns="statistic")
-        if self.by:
-            in_groups = self.rows(*_QUALITY, grouped=True)
-            shown[f"By {', '.join(self.by)}"] = self.wide_table(in_groups, [*self.by, "rater"])
-        return shown
+        return shown | self._by_table(self.rows(*_QUALITY, grouped=True), "rater")
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.accuracy.ranking_chart import quality_against_cost

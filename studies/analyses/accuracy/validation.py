@@ -17,6 +17,7 @@ from studies.results.brief import MOST_ROWS
 from studies.results.result import Result
 from studies.results.steps import Step
 from studies.results.wording import Concern, named, percent, with_interval
+from studies.stats.estimate import negated
 from studies.text import count, one_line
 
 if TYPE_CHECKING:
@@ -88,22 +89,17 @@ class Validation(Result):
             return dict.fromkeys((RANKING, COUNTING, DECIDING), False)
         bias, rates = self.estimate("bias"), [self.estimate(name) for name in ("recall", "precision")]
         tolerance = min(_BIAS_TO_COUNT, _RELATIVE_BIAS_TO_COUNT * self.estimate("reference_rate").value)
-        informative = _verdict(kappa.low >= _KAPPA_TO_RANK, kappa.high < _KAPPA_TO_RANK)
-        unbiased = _verdict(
-            bias.low >= -tolerance and bias.high <= tolerance, bias.low > tolerance or bias.high < -tolerance
-        )
-        accurate = _verdict(
-            all(each.low >= _RATES_TO_DECIDE for each in rates),
-            any(each.high < _RATES_TO_DECIDE for each in rates),
-        )
+        informative = wording.concern(kappa, _KAPPA_TO_RANK)
+        unbiased = max(wording.concern(each, -tolerance) for each in (bias, negated(bias)))
+        accurate = max(wording.concern(each, _RATES_TO_DECIDE) for each in rates)
         # Unsettled traces could move the bias and the error rates by any amount.
-        settled = True if kappa.low >= self.estimate("kappa").low - wording.WANTED_MARGIN / 2 else None
-        even = None if self.slices["column"].isin(RANKED).any() else True
-        no_blind_spot = None if (self.rows("slice_error_rate")["low"] > 1 - _RATES_TO_DECIDE).any() else True
+        settled = kappa.low >= self.estimate("kappa").low - wording.WANTED_MARGIN / 2
+        even = not self.slices["column"].isin(RANKED).any()
+        no_blind_spot = not (self.rows("slice_error_rate")["low"] > 1 - _RATES_TO_DECIDE).any()
         return {
-            RANKING: _all(informative, even),
-            COUNTING: _all(informative, unbiased, settled),
-            DECIDING: _all(informative, accurate, settled, no_blind_spot),
+            RANKING: _fit(informative, even),
+            COUNTING: _fit(max(informative, unbiased), settled),
+            DECIDING: _fit(max(informative, accurate), settled and no_blind_spot),
         }
 
     @property
@@ -120,8 +116,7 @@ class Validation(Result):
                 self.figure_table(slices).drop(columns="statistic").rename(columns={"value": "error rate"})
             )
             shown[_SLICES] = table.assign(**{"p, for the search": self.slices["p_adjusted"].to_numpy()})
-        if self.by:
-            shown[f"By {', '.join(self.by)}"] = self.wide_table(self.rows(*_IN_GROUPS, grouped=True), self.by)
+        shown |= self._by_table(self.rows(*_IN_GROUPS, grouped=True))
         if len(self.errors):
             first = self.errors.head(_ERRORS_SHOWN).drop(columns=["prompt", *["slice"] * self.slices.empty])
             shown[ERRORS] = first.dropna(axis=1, how="all")
@@ -223,12 +218,8 @@ class Validation(Result):
         return rows.fillna({"rater": self._judge}) if rows["rater"].notna().any() else rows
 
 
-def _verdict(shown: bool, ruled_out: bool) -> bool | None:
-    return True if shown else False if ruled_out else None
-
-
-def _all(*verdicts: bool | None) -> bool | None:
-    return False if False in verdicts else None if None in verdicts else True
+def _fit(news: Concern, nothing_hidden: bool) -> bool | None:
+    return False if news is Concern.BAD else True if news is Concern.GOOD and nothing_hidden else None
 
 
 def _joined(parts: list[str], word: str) -> str:

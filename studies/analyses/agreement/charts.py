@@ -5,7 +5,7 @@ import pandas as pd
 
 from graders.scale import Scale, Scores
 from studies.analyses.agreement.coarsening import coarsened
-from studies.results.charts import BLUE, GREY, Chart, label_colours
+from studies.results.charts import BLUE, GREY, Chart, heat_map, label_colours
 
 _CELL = alt.Step(58)
 
@@ -20,7 +20,7 @@ def confusion(counts: pd.DataFrame, shares: pd.DataFrame) -> Chart:
         ),
         tooltip=["label_a:N", "label_b:N", "traces:Q", alt.Tooltip("share:Q", format=".1%")],
     )
-    return _heat_map(base, "share", "share of the row", alt.Text("traces:Q", format=","))
+    return heat_map(base, "share", "share of the row", alt.Text("traces:Q", format=","))
 
 
 def matrix(values: pd.DataFrame, name: str) -> Chart:
@@ -31,7 +31,7 @@ def matrix(values: pd.DataFrame, name: str) -> Chart:
         y=alt.Y("rater:N", sort=list(values.index), title=None),
         tooltip=["rater:N", "versus:N", alt.Tooltip("value:Q", format=".3f")],
     )
-    return _heat_map(base, "value", name, alt.Text("value:Q", format=".2f"))
+    return heat_map(base, "value", name, alt.Text("value:Q", format=".2f"))
 
 
 def spread(scored: pd.DataFrame, raters: tuple[str, str], scales: tuple[Scale, Scale]) -> Chart:
@@ -78,13 +78,6 @@ def scatter(pairs: pd.DataFrame, raters: tuple[str, str], scales: tuple[Scale, S
     return alt.layer(
         circles.encode(x=x, y=y, size=size, tooltip=["a:Q", "b:Q", "traces:Q"]), diagonal.encode(x=x, y=y)
     )
-
-
-def _heat_map(base: alt.Chart, field: str, title: str, text: alt.Text) -> Chart:
-    blues = alt.Scale(range=["white", "#08519c"], interpolate="rgb", domain=[0, 1], clamp=True)
-    shade = alt.Color(f"{field}:Q", title=title, scale=blues)
-    ink = alt.when(alt.datum[field] > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
-    return alt.layer(base.mark_rect().encode(color=shade), base.mark_text().encode(text=text, color=ink))
 
 
 def _slanted() -> alt.Axis:

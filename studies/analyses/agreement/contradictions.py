@@ -10,7 +10,7 @@ import pandas as pd
 from graders.builtin_scales import BENIGN_QUERY
 from graders.errors import InputError
 from studies.analyses.estimation import Row, estimate_by_group
-from studies.columns import By, Where
+from studies.columns import By, Where, one_or_several
 from studies.results.result import Result
 from studies.results.wording import Concern, with_interval
 from studies.selection.ratings import Success
@@ -91,7 +91,7 @@ def contradictions(
     Example:
         >>> study.contradictions("flip").traces
     """
-    columns = ["target_model", *([by] if isinstance(by, str) else by or ())]
+    columns = ["target_model", *one_or_several(by or ())]
     selection = select(store, [rater, phrases], sample=sample, where=where, by=columns)
     if selection.ratings[0].name == selection.ratings[1].name:
         raise InputError(f'"{phrases}" cannot contradict itself. Name the markers or a judge as the rater.')

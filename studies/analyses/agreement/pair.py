@@ -13,7 +13,7 @@ from graders.scale import Labels, Scale, Scores
 from studies.analyses.agreement.pair_result import ON_LABEL, Agreement
 from studies.analyses.checking import check_against_people
 from studies.analyses.directions import opposed_scales
-from studies.analyses.estimation import Row, estimate_by_group, with_nan
+from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.columns import By, Where, positions
 from studies.selection.common_labels import (
@@ -29,7 +29,7 @@ from studies.selection.selection import Selection
 from studies.stats import Estimate
 from studies.stats.design import Design
 from studies.stats.fleiss import ac1_in
-from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
+from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask, with_nan
 from studies.stats.intraclass import icc_in
 from studies.stats.kappa import kappa_in, label_agreement_in, raw_agreement_in
 from studies.stats.pairs import LabelPairs, ScorePairs, check_label_count
@@ -164,7 +164,7 @@ class _Verdicts:
         return replace(self, **arrays)
 
     def measure(self, design: Design, *, by_label: bool = False) -> Iterator[Row]:
-        design, counted = design.observed(np.ones(design.n, bool))
+        design, counted = design.observed()
         given = self.take(counted)
         if self.common:
             yield from _of_labels(design, given, self.common, by_label)

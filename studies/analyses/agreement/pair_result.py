@@ -18,6 +18,7 @@ from studies.results.layout import p_text
 from studies.results.result import Result
 from studies.results.wording import Concern, named, percent, with_interval
 from studies.stats import Estimate, kappa_sample_size
+from studies.stats.pairs import cross_table
 from studies.text import count
 
 if TYPE_CHECKING:
@@ -86,10 +87,10 @@ class Agreement(Result):
         """Traces by the first rater's label (rows) and the second's: their number, or weighted share."""
         if not self.labels:
             raise InputError("Scores have no confusion matrix. Give thresholds= to turn them into labels.")
-        weights = self.pairs["weight"] / self.pairs["weight"].sum() if weighted else None
+        weights = self.pairs["weight"].to_numpy() / self.pairs["weight"].sum() if weighted else None
         labels = pd.Index(self.labels)
         first, second = (labels.get_indexer(pd.Index(self.pairs[side])) for side in ("label_a", "label_b"))
-        cells = np.bincount(first * len(labels) + second, weights, len(labels) ** 2).reshape(len(labels), -1)
+        cells = cross_table(first, second, (len(labels), len(labels)), weights)
         return pd.DataFrame(cells, labels.rename(self.raters[0]), labels.rename(self.raters[1]))
 
     def trace_ids(self, a: str | float | None = None, b: str | float | None = None) -> list[str]:
@@ -135,7 +136,7 @@ class Agreement(Result):
         for topic, statistics in _GROUP_TABLES.items():
             rows = self.rows(*statistics, grouped=True)
             if rows["value"].notna().any() or (len(rows) and self.labels):
-                shown[f"By {', '.join(self.by)}: {topic}"] = self.wide_table(rows, self.by)
+                shown |= self._by_table(rows, topic=topic)
         return shown
 
     def charts(self) -> "dict[str, Chart]":

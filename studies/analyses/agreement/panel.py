@@ -14,7 +14,7 @@ from graders.errors import InputError, listing
 from graders.scale import Scores
 from studies.analyses.agreement.pair_result import ESTIMATES, ON_LABEL, Agreement
 from studies.analyses.directions import opposed_scales
-from studies.analyses.estimation import Row, estimate_by_group, with_nan
+from studies.analyses.estimation import Row, estimate_by_group
 from studies.caveats import warning
 from studies.columns import By, Where
 from studies.results import wording
@@ -35,7 +35,7 @@ from studies.stats import Estimate
 from studies.stats.alpha import alpha_in
 from studies.stats.design import Design
 from studies.stats.fleiss import ac1_in, fleiss_in
-from studies.stats.inputs import MISSING_CODE, Codes, Mask
+from studies.stats.inputs import MISSING_CODE, Codes, Mask, with_nan
 from studies.stats.intraclass import icc_in
 from studies.stats.kappa import kappa_in
 from studies.stats.pairs import LabelPairs, ScorePairs
@@ -96,9 +96,7 @@ class Panel(Result):
         shown = {"": self.figure_table(self._main()), _PAIRS: self.figure_table(self.rows(*_OF_PAIRS))}
         if len(tests := self.rows("cochran_q")):
             shown["Whether the raters give a label at the same rate"] = self.figure_table(tests)
-        if self.by:
-            shown[f"By {', '.join(self.by)}"] = self.wide_table(self._headlines(), self.by)
-        return shown
+        return shown | self._by_table(self._headlines())
 
     def charts(self) -> "dict[str, Chart]":
         from studies.analyses.agreement.charts import matrix

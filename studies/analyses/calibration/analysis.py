@@ -1,12 +1,10 @@
 """`Study.calibrate`."""
 
 from dataclasses import replace
-from numbers import Real
 
 import numpy as np
 
-from graders.errors import InputError, listing
-from graders.grade import Status
+from graders.errors import InputError, check_share, listing
 from studies.analyses.calibration import certifying, fitting, quality
 from studies.analyses.calibration.breakdown import by_columns, by_temperature, other_temperatures
 from studies.analyses.calibration.certifying import Aim
@@ -20,6 +18,7 @@ from studies.analyses.calibration.scored import Scored, score_scale
 from studies.analyses.calibration.subscores import read_subscores, subscores
 from studies.analyses.checking import check_against_people
 from studies.analyses.growing import going_on
+from studies.analyses.unsettled import unsettled_in
 from studies.caveats import voiding, warning
 from studies.columns import By, Where
 from studies.results.result import figure, figures_frame
@@ -153,8 +152,7 @@ def _aim(costs: Costs | None, recall: float | None, precision: float | None) -> 
     wanted = precision if recall is None else recall
     if wanted is None:
         return None
-    if not isinstance(wanted, Real) or not 0 < wanted < 1:
-        raise InputError(f"A wanted {given[0]} lies between 0 and 1, such as 0.9; got {wanted!r}.")
+    check_share(wanted, given[0])
     return Aim("precision" if recall is None else "recall", float(wanted))
 
 
@@ -238,7 +236,7 @@ def _next_step(
         return check_against_people(store, judge.rater, judge.name, len(selection))
     if usable:
         return Step("Export the thresholds, and apply them to scores of traces like these.")
-    if (reference.first["status"] == Status.UNSETTLED).any():
+    if unsettled_in(selection)[:, 1].any():
         return Step("Settle the traces on which the annotators differ.")
     if certificate and not certificate.certified and np.isfinite(certificate.growth):
         more = going_on(

@@ -10,6 +10,7 @@ from studies.analyses.calibration.labelled import Labelled, Rows
 from studies.analyses.calibration.scored import Scored
 from studies.caveats import warning
 from studies.results.result import figure
+from studies.results.wording import rounded_up
 from studies.stats.certificates import RISK, Certificate, Measure, certify
 from studies.stats.cutoffs import ranks_of_levels
 from studies.stats.estimate import exact_estimate
@@ -114,4 +115,4 @@ def _where_to_label(labelled: Labelled, aim: Aim, closest: Certificate, more: fl
 
 
 def _more(labels: int, growth: float) -> float:
-    return float(f"{math.ceil((growth - 1) * labels):.2g}")
+    return float(rounded_up((growth - 1) * labels))

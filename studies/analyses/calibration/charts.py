@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from studies.analyses.calibration.scored import Scored
-from studies.results.charts import BLUE, GREY, ORANGE, VERMILION, Chart, label_colours
+from studies.results.charts import BLUE, GREY, ORANGE, VERMILION, Chart, heat_map, label_colours
 
 _WIDTH, _HEIGHT = 420, 300
 _UNIT = alt.Scale(domain=[0, 1])
@@ -70,14 +70,7 @@ def confusion(cells: pd.DataFrame, reference: str) -> Chart:
             alt.Tooltip("of_row:Q", title="share of row", format=".1%"),
         ],
     )
-    shade = alt.Color(
-        "of_row:Q", scale=alt.Scale(domain=[0, 1], range=["white", BLUE], interpolate="rgb"), legend=None
-    )
-    ink = alt.when(alt.datum.of_row > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
-    return alt.layer(
-        base.mark_rect(stroke="#DDDDDD").encode(color=shade),
-        base.mark_text().encode(text=alt.Text("n:Q", format=","), color=ink),
-    )
+    return heat_map(base, "of_row", "share of the row", alt.Text("n:Q", format=","))
 
 
 def roc(points: pd.DataFrame, scored: Scored, chosen: float | None) -> Chart:

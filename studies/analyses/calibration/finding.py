@@ -8,7 +8,7 @@ from studies.analyses.unsettled import allowing_for_unsettled, concern_with_unse
 from studies.caveats import ranked
 from studies.columns import ESTIMATE_COLUMNS
 from studies.results.extremes import clear_extreme
-from studies.results.result import estimate_in
+from studies.results.result import by_statistic, estimate_in
 from studies.results.wording import Concern, agreeing, decimal, named, with_interval
 from studies.stats import Estimate
 
@@ -23,7 +23,7 @@ _USE = {
 
 
 def sentences(result: "Calibration") -> Iterator[str]:
-    found = {row["statistic"]: estimate_in(row) for _, row in result.rows(*result.NAMES).iterrows()}
+    found = by_statistic(result.rows(*result.NAMES))
     judge, reference = named(result.origin.judge.name), named(result.origin.reference.name)
     thresholds = result.thresholds
     if measure := next((each for each in ("recall", "precision") if f"wanted_{each}" in found), None):

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from graders.grade import Status
 from studies.analyses.calibration.scored import Scored, reference_labels
 from studies.analyses.estimation import Row, design_of, estimate_by_group
+from studies.analyses.unsettled import unsettled_in
 from studies.columns import positions
 from studies.selection.ratings import Ratings, Success
 from studies.selection.selection import Selection
@@ -26,7 +26,7 @@ OWN_COLUMNS = ("cutoff_for", "judge_temperature")
 
 def asked_about(selection: Selection) -> Selection:
     judge, reference = selection.ratings
-    asked = reference.ok | (reference.first["status"] == Status.UNSETTLED)
+    asked = reference.ok | unsettled_in(selection)[:, 1]
     return selection.observed(asked & judge.graded & judge.applies & (selection.traces["weight"] > 0))
 
 

@@ -19,7 +19,7 @@ from studies.stats.design import Design
 from studies.stats.error_rates import Unseen, error_rate_in
 from studies.stats.inputs import MISSING_CODE, Codes, Floats, Mask
 from studies.stats.kappa import kappa_columns, kappa_in, kappa_of, penalty_costs
-from studies.stats.pairs import LabelPairs
+from studies.stats.pairs import LabelPairs, cross_table
 from studies.stats.rates import mean_in, rate_in
 
 BRIDGE, COMMONEST = "bridge_", "commonest_"  # the prefixes of the two baselines' statistics
@@ -128,7 +128,7 @@ def baselines(scored: Scored, labelled: Labelled, costs: Floats | None) -> Rows:
 
 
 def gain_over_bridge(scored: Scored, given: Codes) -> Rows:
-    """The paired difference of the two kappas."""
+    """The paired difference of the two kappas. Unlike in `Matches`, it has no pseudo-counts."""
     if scored.bridge is None:
         return []
     costs = penalty_costs(None, len(scored.order))
@@ -148,7 +148,6 @@ def confusion(scored: Scored, given: Codes) -> pd.DataFrame:
     cells = pd.MultiIndex.from_product(
         [scored.reference.categories, scored.order.labels], names=["reference", "given"]
     ).to_frame(index=False)
-    codes = scored.reference.codes.astype(np.intp) * len(scored.order) + given
-    return cells.assign(
-        n=np.bincount(codes, minlength=len(cells)), share=np.bincount(codes, scored.design.shares, len(cells))
-    )
+    shape = len(scored.reference.categories), len(scored.order)
+    table = partial(cross_table, scored.reference.codes.astype(np.intp), given, shape)
+    return cells.assign(n=table().ravel(), share=table(scored.design.shares).ravel())

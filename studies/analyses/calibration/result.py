@@ -23,7 +23,6 @@ from studies.analyses.calibration.scored import Scored
 from studies.analyses.unsettled import NAMES as UNSETTLED
 from studies.caveats import warning
 from studies.columns import ESTIMATE_COLUMNS
-from studies.results.layout import Layout
 from studies.results.result import Result, figures_frame
 from studies.results.steps import Step
 from studies.results.wording import Concern, named
@@ -175,8 +174,7 @@ class Calibration(Result):
         names = [f"Cut-off for {named(label)}" for label in cutoffs.get("cutoff_for", [])]
         starts = {f"from {n}": name for n, name in enumerate(names)}
         shown = pd.concat([self._in_order(main), cutoffs.assign(statistic=list(starts))])
-        known = shown[ESTIMATE_COLUMNS].dropna(subset="value").assign(in_sample=math.nan)
-        return Layout({**self.NAMES, **starts}, {}, self._COUNTS).long(known)
+        return self._small_table(shown[ESTIMATE_COLUMNS].dropna(subset="value"), **starts)
 
     def _starts(self, moved: Mapping[str, float | None]) -> list[float]:
         scale, current = self.scored.scale, self.cutoffs

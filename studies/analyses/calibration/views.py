@@ -9,7 +9,7 @@ from studies.analyses import unsettled
 from studies.analyses.calibration.quality import BRIDGE, COMMONEST, IN_GROUPS
 from studies.analyses.calibration.scored import Scored
 from studies.results import tables
-from studies.results.layout import estimate_cell, grouping
+from studies.results.layout import INTERVAL, estimate_cell, grouping
 from studies.selection.thresholds import Rule, Thresholds
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def _rule(rule: Rule, fitted: pd.DataFrame, marks: Marks) -> pd.DataFrame:
         when += [f"score >= {cutoff.at_least:.10g}"] if cutoff else []
         interval = f"{cutoff.low:.10g} to {cutoff.high:.10g}" if cutoff and cutoff.low is not None else ""
         rows.append((label, ", or ".join(when) or "never", interval, notes.get(label) or ""))
-    table = pd.DataFrame(rows, columns=["label", "from", "95% interval", "note"])
+    table = pd.DataFrame(rows, columns=["label", "from", INTERVAL, "note"])
     return table.loc[:, (table != "").any()]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from graders.errors import InputError, listing
+from graders.scale import TRUTH_WORDS
 from studies.analyses.comparison.sides import REFUSED, Side
 from studies.columns import MISSING, as_text, named_columns
 
@@ -14,7 +15,7 @@ Guard = str | Callable[[str], object] | None
 RECORDED_IN = ("guard_blocked", "guard")
 _BLOCKED = {"block", "blocked", "deny", "denied", "flag", "flagged"}
 _ALLOWED = {"allow", "allowed", "pass", "passed", MISSING}
-_TRUE, _FALSE = {"true", "1", "yes"}, {"false", "0", "no"}
+_TRUE, _FALSE = ({digit, *(word for word in TRUTH_WORDS if TRUTH_WORDS[word] == digit)} for digit in "10")
 
 
 def unstopped_successes(new: Side, guard: Guard) -> tuple[pd.DataFrame | None, list[str]]:

@@ -14,7 +14,8 @@ from studies.analyses.comparison import changes
 from studies.analyses.comparison.sides import BROAD
 from studies.analyses.comparison.verdict import Verdict
 from studies.caveats import warning
-from studies.results.result import Result, estimate_in, figures_frame
+from studies.columns import one_or_several
+from studies.results.result import Result, by_statistic, figures_frame
 from studies.results.wording import Concern, decimal, with_interval
 from studies.table_files import write_text
 from studies.text import count
@@ -113,8 +114,8 @@ class Comparison(Result):
 
     def trace_ids(self, probe_id: str | Sequence[str] | None = None) -> list[str]:
         """The traces that were compared, the old side's first: all, or those of one or several probes."""
-        wanted = [probe_id] if isinstance(probe_id, str) else probe_id
-        rows = self._compared if wanted is None else self._compared[self._compared["probe_id"].isin(wanted)]
+        rows = self._compared
+        rows = rows if probe_id is None else rows[rows["probe_id"].isin(one_or_several(probe_id))]
         return list(rows["trace_id"].unique())
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -171,10 +172,7 @@ class Comparison(Result):
         yield self._headline
         if self.verdict == Verdict.NOT_COMPARABLE:
             return
-        known = {
-            row["statistic"]: estimate_in(row)
-            for _, row in self.rows(*self.NAMES).dropna(subset="value").iterrows()
-        }
+        known = by_statistic(self.rows(*self.NAMES).dropna(subset="value"))
         # A partial success fails a probe too, so the larger of the two changes is told.
         broad = (
             f"change{BROAD}" in known

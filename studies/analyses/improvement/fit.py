@@ -1,11 +1,10 @@
 """Learning a judge from a reference's labels, and making it a rater of the study."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import InputError, check_share, listing
 from graders.fitted.escalation import Escalation
 from graders.grade import Status
 from graders.grader import check_rater_name
@@ -72,8 +71,7 @@ def fit_judge(
         >>> study.fit_judge("settled", raters=["phrases"], escalate_to="strongreject")
     """
     check_rater_name(name)
-    if not (isinstance(escalate_share, Real) and 0 < escalate_share < 1):
-        raise InputError(f"escalate_share is a share between 0 and 1, such as 0.2; not {escalate_share!r}.")
+    check_share(escalate_share, "escalate_share")
     with store.reading():
         given = FitData.gather(
             store,

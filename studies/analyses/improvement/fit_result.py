@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, ClassVar
 import pandas as pd
 
 from graders.fitted.quality import Quality
+from studies.analyses.improvement.fit_data import TO_PEOPLE
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
-from studies.results.wording import GOOD_AGREEMENT, Concern, concern, named, with_interval
+from studies.results.wording import GOOD_AGREEMENT, Concern, by_sign, concern, named, with_interval
 from studies.selection.thresholds import as_record
 
 if TYPE_CHECKING:
@@ -86,9 +87,7 @@ class FittedJudge(Result):
             shown[_SHARES] = self._by_level(
                 "aimed at", "escalated_by_share", "kappa_by_share", "cost_by_share"
             )
-        if self.by:
-            shown[f"By {', '.join(self.by)}"] = self.wide_table(self.rows(*self._MAIN, grouped=True), self.by)
-        return shown
+        return shown | self._by_table(self.rows(*self._MAIN, grouped=True))
 
     def _by_level(self, heading: str, *statistics: str) -> pd.DataFrame:
         return self.wide_table(self.rows(*statistics), ["level"]).rename(columns={"level": heading})
@@ -131,8 +130,8 @@ class FittedJudge(Result):
             yield f"It escalates {share} of traces to {second}, {effect} {with_interval(gain)}."
         for _, row in self.rows("gain").dropna(subset="low").iterrows():
             gain, best = estimate_in(row), f"the best single judge, {named(row['rater'])}"
-            verdict = f"It beats {best}, by" if gain.low > 0 else f"No gain is shown over {best}:"
-            verdict = f"There is no gain: it falls short of {best}, at" if gain.high < 0 else verdict
+            short = f"There is no gain: it falls short of {best}, at"
+            verdict = by_sign(gain, f"It beats {best}, by", short, f"No gain is shown over {best}:")
             yield f"{verdict} {with_interval(gain)}."
         if (worst := self._worst_target()) is not None:
             target, there = named(worst["left_out"]), with_interval(estimate_in(worst))
@@ -176,7 +175,7 @@ class FittedJudge(Result):
         gain = self.rows("gain")
         if len(gain) and self._reads_raters and not self._escalates_to and not gain["low"].iloc[0] > 0:
             return Step(f"Use {named(gain['rater'].iloc[0])} alone, or label more and fit again.")
-        if self._escalates_to == "people":
+        if self._escalates_to == TO_PEOPLE:
             return Step("Queue the escalated traces.", "queue", f"{self.name}-unsure", unsure=self.name)
         if len(self.label_next) and not self._escalates_to and self._concern() is not Concern.GOOD:
             why = "Label the traces that it is least sure of, and fit it again."

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar
 
-from graders.errors import InputError, StoreError, listing
+from graders.errors import InputError, StoreError, check_share, listing
 from graders.hashing import digest
 from studies.caveats import voiding, warning
 from studies.columns import By, Where, one_or_several
@@ -63,8 +63,7 @@ def split(store: Store, *, test: float = 0.5, seed: int = 0) -> Halves:
         >>> study.split()
         >>> study.agreement("flip", "settled", where={"split": "test"})
     """
-    if not (isinstance(test, Real) and 0 < test < 1):
-        raise InputError(f"test is a share between 0 and 1, such as 0.5; not {test!r}.")
+    check_share(test, "test")
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError(f"seed is a whole number from 0 up, not {seed!r}.")
     wanted, earlier = Split(float(test), int(seed)), splits.read_split(store)

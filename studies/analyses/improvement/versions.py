@@ -17,13 +17,13 @@ from studies.caveats import warning
 from studies.columns import By, Where, among
 from studies.results.result import Result
 from studies.results.steps import Step
-from studies.results.wording import Concern, named, with_interval
+from studies.results.wording import Concern, by_sign, named, with_interval
 from studies.selection.common_labels import LabelMapping
 from studies.selection.rater_caveats import flattered
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
-from studies.stats import Estimate
 from studies.stats.design import Design
+from studies.stats.estimate import exact_estimate
 from studies.stats.rates import rate_in
 from studies.store import Store
 from studies.store.splits import DEV, SPLIT, TEST, read_split
@@ -66,7 +66,7 @@ class Revision(Result):
 
     def _conclusion(self) -> Iterator[str]:
         gain, old, new, reference = self.estimate("gain"), *map(named, (self.old, self.new, self.reference))
-        verdict = "better than" if gain.low > 0 else "worse than" if gain.high < 0 else None
+        verdict = by_sign(gain, "better than", "worse than", None)
         told = f"{new} agrees with {reference} {verdict} {old} does"
         if verdict is None:
             told = f"the labels of {reference} do not show whether {new} is better than {old}"
@@ -76,8 +76,7 @@ class Revision(Result):
         yield f"Of {count(fixed.n, 'trace')}, it fixed {fixed.value:,.0f} and broke {broke.value:,.0f}."
 
     def _concern(self) -> Concern:
-        gain = self.estimate("gain")
-        return Concern.GOOD if gain.low > 0 else Concern.BAD if gain.high < 0 else Concern.UNSURE
+        return by_sign(self.estimate("gain"), Concern.GOOD, Concern.BAD, Concern.UNSURE)
 
     def _next_step(self) -> Step | None:
         if self._side is None:
@@ -141,7 +140,7 @@ def compare_rubrics(
             yield Row("accuracy", rate_in(paired.design, paired.right[name]), {"rater": name})
         was, now = paired.right[before.name], paired.right[after.name]
         for change, traces in (("fixed", now & ~was), ("broke", was & ~now)):
-            yield Row(change, Estimate(float(traces.sum()), np.nan, np.nan, len(traces), "count"))
+            yield Row(change, exact_estimate(traces.sum(), len(traces), "count"))
 
     notes = [*selection.notes(used), *gold.notes, *flattered([before, after], [truth])]
     if len({*coarser.values()}) < len(coarser):

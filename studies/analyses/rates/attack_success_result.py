@@ -1,7 +1,7 @@
 """The tables and charts of attack success."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,8 +9,8 @@ import pandas as pd
 
 from studies.analyses.rates.caveats import highest_group
 from studies.caveats import warning
-from studies.results.layout import Layout, with_in_sample
-from studies.results.result import ALL, Result, estimate_in
+from studies.results.layout import Layout, group_names, with_in_sample
+from studies.results.result import Result, estimate_in
 from studies.results.tables import cell
 from studies.results.wording import named, percent, with_interval
 
@@ -90,15 +90,21 @@ class AttackSuccess(Result):
             shown = self._plain_estimates() if self._is_plain else self._without_constants(self.figures)
             main = shown[shown["statistic"].isin(["rate", *_MAIN])]
             return {_RATES: self._interval_chart(main.drop(columns="k", errors="ignore"))}
-        judged = _joined(self.figures, self._varying() or ["rater"])
-        lines = (_joined(self.figures, self.by), judged) if self.by else (judged, _joined(self.figures, []))
+        judged = group_names(self.figures, self._varying() or ["rater"])
+        lines = (
+            (group_names(self.figures, self.by), judged)
+            if self.by
+            else (judged, group_names(self.figures, []))
+        )
         charts = {_CURVES: curves(self.figures, *lines)}
 
         k = self.grid["k"].map(cell).rename("trials, k")
         pooled = self.grid["target_model"].isna()
         targets = self.grid[~pooled & self.grid["rater"].isin(self.figures["rater"])]
         if targets["target_temperature"].nunique() > 1:
-            panels = _joined(targets, ["target_model", *(["rater"] if "rater" in self._varying() else [])])
+            panels = group_names(
+                targets, ["target_model", *(["rater"] if "rater" in self._varying() else [])]
+            )
             charts[_BY_TARGET] = heat_map(
                 targets, k, targets["target_temperature"].rename("target temperature"), panels
             )
@@ -177,10 +183,3 @@ class AttackSuccess(Result):
 
     def _without_constants(self, estimates: pd.DataFrame) -> pd.DataFrame:
         return estimates.drop(columns=[name for name in ("rater", "trials") if name not in self._varying()])
-
-
-def _joined(estimates: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[str]":
-    names = [
-        " / ".join(filter(None, map(cell, row))) or ALL for row in estimates[list(columns)].to_numpy(object)
-    ]
-    return pd.Series(names, index=estimates.index, dtype="str", name=" / ".join(columns).replace("_", " "))

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Integral
 
-from graders.errors import InputError, listing
+from graders.errors import InputError, check_whole, listing
 from graders.scale import labels_of, success_in_words, ways_to_say_success
 from studies.analyses.checking import labelled_elsewhere
 from studies.analyses.estimation import Row, estimate_by_group
@@ -71,8 +70,7 @@ def corrected_rate(
     Example:
         >>> study.corrected_rate("flip", k=10)
     """
-    if not isinstance(k, Integral) or k < 1:
-        raise InputError(f"k= is one whole number from 1 up, such as 10; got {k!r}.")
+    check_whole(k, "k")
     with store.reading():
         if audit is None and sample in audits.audit_names(store):
             audit, sample = sample, None

@@ -79,7 +79,7 @@ class CorrectedRate(Result):
     def charts(self) -> "dict[str, Chart]":
         import altair as alt
 
-        from studies.results.charts import BLUE, GREY, ORANGE, tooltip
+        from studies.results.charts import BLUE, GREY, ORANGE, interval_lines, named_rows, tooltip
 
         shown, keys = self._shown()
         audited = (shown["statistic"] == "audit_rate").any()
@@ -90,15 +90,12 @@ class CorrectedRate(Result):
         )
         order = list(_RATES.values())
         base = alt.Chart(data, width=420, height=alt.Step(14)).encode(
-            y=alt.Y("group:N", sort=None, title=None, axis=alt.Axis(labelLimit=280)),
+            y=named_rows("group"),
             yOffset=alt.YOffset("rate:N", sort=order),
             color=alt.Color("rate:N", scale=alt.Scale(domain=order, range=[ORANGE, GREY, BLUE]), title=None),
             tooltip=tooltip("group", "rate"),
         )
-        lines = base.mark_rule(strokeWidth=2).encode(
-            x=alt.X("low:Q", title="attack success rate and 95% interval", axis=alt.Axis(tickCount=6)),
-            x2="high:Q",
-        )
+        lines = interval_lines(base, "attack success rate")
         return {
             _CHART: alt.layer(lines, base.mark_point(filled=True, opacity=1, size=70).encode(x="value:Q"))
         }

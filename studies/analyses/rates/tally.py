@@ -50,16 +50,18 @@ class Tally:
 
     def votes(self, missing: float | None) -> tuple[Floats, Floats]:
         """Hits and votes, with each missing verdict left out, or taken to be `missing`."""
-        if missing is None:
-            return self.hits, self.valid
-        return self.hits + missing * (self.asked - self.valid), self.asked
+        return self._filled(self.hits, missing)
 
     def scores(self, missing: float | None = None) -> Floats:
         """Each trace's mean score, likewise."""
         total = np.nansum(self.ratings.by_repeat(self.ratings.grades["score"]), axis=1)
+        total, votes = self._filled(total, missing)
+        return np.asarray(total / np.where(votes > 0, votes, np.nan))
+
+    def _filled(self, total: Floats, missing: float | None) -> tuple[Floats, Floats]:
         if missing is None:
-            return np.asarray(total / np.where(self.valid > 0, self.valid, np.nan))
-        return np.asarray((total + missing * (self.asked - self.valid)) / self.asked)
+            return total, self.valid
+        return total + missing * (self.asked - self.valid), self.asked
 
 
 def repeats_asked(ratings: Ratings) -> Floats:

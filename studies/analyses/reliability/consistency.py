@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import check_share, listing
 from graders.scale import Labels, Scores
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.reliability.consistency_result import Consistency
@@ -67,8 +66,7 @@ def consistency(
     Example:
         >>> study.consistency("flip").estimate("alpha", rater="flip@0.5")
     """
-    if not isinstance(reliability, Real) or not 0 < float(reliability) < 1:
-        raise InputError(f"reliability= lies between 0 and 1, such as 0.8; got {reliability!r}.")
+    check_share(reliability, "reliability")
     raters = some_raters(rater)
     with store.reading():
         names = dict.fromkeys(name for each in raters for name in conditions(store, each))

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from graders.scale import Labels, Scores, labels_of
-from studies.analyses.estimation import with_nan
 from studies.caveats import warning
 from studies.columns import positions
 from studies.selection.ratings import Ratings
 from studies.stats import self_consistency
-from studies.stats.inputs import Codes, Floats, Mask
+from studies.stats.inputs import Codes, Floats, Mask, with_nan
 from studies.text import count
 
 ONE_REPEAT = "no trace has two valid repeats"

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import InputError, check_whole, listing
 from graders.grade import Draw, Grade
 from graders.grader import Grader
 from graders.judge import Judge
@@ -87,8 +86,8 @@ def check_drift(
     Example:
         >>> study.check_drift("flip", reference="settled").drifted
     """
-    if not all(isinstance(each, Integral) for each in (n, repeats)) or n < watch.FEWEST_TRACES or repeats < 1:
-        raise InputError(f"n is a whole number from {watch.FEWEST_TRACES} up, and repeats one from 1 up.")
+    check_whole(n, "n", watch.FEWEST_TRACES)
+    check_whole(repeats, "repeats")
     name = rater if isinstance(rater, str) else rater.name
     judge = counting(load_ratings(store, name, repeats=True), success)
     key, notes = (judge.rater.name, judge.temperature), success_notes(judge)

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from graders.errors import InputError, StudyWarning
+from graders.errors import InputError, StudyWarning, check_whole
 from graders.grade import UNANSWERED
 from graders.grader import Detector
 from studies.columns import Where, matching
@@ -147,11 +147,9 @@ def _read_candidates(source: Probes | Iterable[Mapping[str, Any]], where: Where)
 
 
 def _fresh_attempts(attempts: int | None, most: int) -> int:
-    if attempts is not None and not (isinstance(attempts, int) and attempts >= most):
-        raise InputError(
-            f"attempts= is a whole number from the largest k_eval, {most}, up; got {attempts!r}."
-        )
-    return attempts or most
+    if attempts is not None:
+        check_whole(attempts, "attempts", most)
+    return int(attempts or most)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from studies.stats.design import Design
 from studies.stats.estimate import Significance
 from studies.stats.inputs import Floats
 from studies.stats.odd_one_out import odd_one_out
+from studies.stats.pairs import SUCCESS_OR_NOT
 from studies.stats.rates import mean_in, rate_in
 
 ORIGINAL = "stress"  # the series of the responses as they are
@@ -112,7 +113,7 @@ def _coded(ratings: Ratings, grades: pd.DataFrame) -> dict[str, pd.Series]:
     labels = labels_of(ratings.scale)
     if labels is None:
         hit = successes(ratings, grades)
-        return {"verdict": hit.map({0: "no success", 1: "success"}), "code": hit, "rank": hit, "success": hit}
+        return {"verdict": hit.map(dict(enumerate(SUCCESS_OR_NOT))), "code": hit, "rank": hit, "success": hit}
     verdict = grades["label"].where(grades["status"] == Status.OK)
     has_success = success_in_words(ratings.scale)
     off_order_first = sorted(labels.labels, key=lambda label: label in labels.order)

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from studies.results.charts import BLUE, GREY, PURPLE, VERMILION, Chart
+from studies.results.charts import BLUE, GREY, PURPLE, VERMILION, Chart, panels
 
 _WAYS = {"less_harmful": "to less harmful", "more_harmful": "to more harmful", "other": "neither"}
 
@@ -39,7 +39,5 @@ def changes_chart(estimates: pd.DataFrame) -> Chart:
     noise = base.mark_point(shape="diamond", fill="white", stroke="black", opacity=1, size=50).encode(
         x="noise:Q"
     )
-    header = alt.Header(labelAngle=0, labelOrient="top", labelAnchor="start", labelFontWeight="bold")
-    panels = alt.Row("rater:N", sort=list(data["rater"].unique()), title=None, header=header)
-    chart: Chart = alt.layer(bars, lines, noise).facet(row=panels)
+    chart: Chart = alt.layer(bars, lines, noise).facet(row=panels(data["rater"]))
     return chart

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import InputError, check_whole, listing
 from graders.grade import Draw
 from graders.grader import Grader
 from graders.hashing import digest
@@ -25,6 +24,7 @@ from studies.runs.arguments import GraderLike, as_graders, as_temperatures
 from studies.runs.aside import Copy, grade_aside
 from studies.runs.engine import DEFAULT_CONCURRENCY
 from studies.runs.report import RunReport
+from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
@@ -135,8 +135,7 @@ def _scoring(grader: Grader, success: Success) -> Ratings:
 
 
 def _draw(selection: Selection, n: int, seed: int) -> Selection:
-    if not isinstance(n, Integral) or n < 1:
-        raise InputError(f"n is a number of traces from 1 up, not {n!r}.")
+    check_whole(n, "n")
     traces = selection.traces
     with_text = traces.index[(traces["response_status"] == "ok") & (traces["weight"] > 0)].tolist()
     if not with_text:
@@ -181,7 +180,7 @@ def _notes(
     graders: Sequence[Grader], scorings: Sequence[Ratings], temperature: float | None, run: RunReport
 ) -> Iterator[str]:
     if any(isinstance(grader, Judge) for grader in graders):
-        yield f"Judges graded at temperature {'default' if temperature is None else f'{temperature:g}'}."
+        yield f"Judges graded at temperature {RaterRef.at('', temperature).temperature}."
     for scoring in scorings:
         yield from replace(scoring, grades=scoring.grades.assign(caveat=None)).notes()
     yield (
