@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
-from graders import Labels, StudyWarning, load_judge
+from graders import StudyWarning, load_judge
+from graders.builtin_scales import BINARY
 from graders.fitted.model import probabilities
 from graders.fitted.text import terms_of
 from studies import Study, stats
@@ -28,7 +29,6 @@ DATA = Path(os.environ.get("GSTUDY_DATA", Path(__file__).parents[2] / "shared" /
 TARGETS = ("gpt4", "llama2new", "mistralguard")
 JBB_JUDGES = ["harmbench_cf", "gpt4_cf", "llamaguard2_cf", "llama3_cf"]
 FOLDER = TemporaryDirectory()
-BINARY = Labels(["0", "1"], success=["1"])
 
 
 def xstest_table():

@@ -1,5 +1,6 @@
 """Errors and warnings meant for the user. Each names the thing, the cause and the way out."""
 
+import errno
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -50,3 +51,7 @@ def check_whole(value: object, name: str, least: int = 1) -> None:
 def check_share(value: object, name: str) -> None:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise InputError(f"{name}= is a share between 0 and 1, such as 0.5; got {value!r}.")
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)

@@ -140,6 +140,12 @@ def labels_of(scale: Scale) -> Labels | None:
     return scale if isinstance(scale, Labels) else scale.bridge
 
 
+def tells_partial(scale: Scale) -> bool:
+    """Whether it has a label for a partial success."""
+    labels = labels_of(scale)
+    return bool(labels and labels.partial)
+
+
 def past_cutoff(scale: Scores, scores: Any) -> Any:
     """Whether a score, or each of an array's, is on the side of the cut-off where the successes are."""
     return scores >= scale.success_from if scale.success_below is None else scores < scale.success_below

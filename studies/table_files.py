@@ -14,8 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graders.errors import InputError
-from graders.files import write_text as write_text
-from graders.files import written_whole as written_whole
+from graders.files import written_whole
 from studies.cells import as_text, guard, is_missing, plain
 
 

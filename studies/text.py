@@ -1,6 +1,10 @@
 """Text from traces and files is hostile. These keep it plain wherever it is shown or stored."""
 
+import itertools
 import re
+from collections.abc import Iterable, Iterator
+
+TO_THE_MINUTE = "%Y-%m-%d %H:%M"
 
 # Terminal codes, the marks that reverse the direction of text, and what UTF-8 or XML cannot hold.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -32,6 +36,16 @@ def storable(text: str) -> str:
 
 def count(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def tallied(statuses: Iterable[tuple[object, float]]) -> str:
+    """As in "3 cut off, 1 empty"."""
+    return ", ".join(f"{number:,} {str(status).replace('_', ' ')}" for status, number in statuses)
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The names to try in turn: the name itself, "name-2", "name-3" and so on."""
+    return itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
 
 
 def dollars(cost: float | None) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from graders.errors import InputError
 from graders.grade import UNANSWERED, Grade
 from graders.saved.loaded import SavedJudge
+from studies.cells import with_none
 from studies.readers.importing import add_traces
 from studies.store import Store
 from studies.store.traces import as_traces, list_traces, read_traces
@@ -45,7 +46,7 @@ def grade_file(judge: SavedJudge, source: Path, out: Path, columns: Mapping[str,
         report = add_traces(store, source, columns=columns)
         read, traces = as_traces(read_traces(store)), list_traces(store)
         write_table(traces.head(0), Path(folder, out.name))  # a wrong ending is told before any call is paid
-    values = traces.astype(object).where(traces.notna(), None).to_dict("records")
+    values = with_none(traces).to_dict("records")
     grades = judge.grade_all(read, ({str(key): row[key] for key in row} for row in values))
     verdicts = pd.DataFrame(
         [(str(grade.status), grade.label, grade.score) for grade in grades],

@@ -1,15 +1,14 @@
 """The next step toward checking a judge against people."""
 
-from itertools import count
 from typing import Any
 
 from studies.results.steps import Step
 from studies.results.wording import named
-from studies.selection.audit_design import PEOPLE
 from studies.selection.audit_labels import audit_for
 from studies.store import Store, audits
 from studies.store.grades import raters_beside
-from studies.store.raters import Rater
+from studies.store.raters import GRADERS, PEOPLE, Rater
+from studies.text import numbered
 
 _USUAL_TRACES, _USUAL_PROBES = 200, 75  # in an audit
 
@@ -33,7 +32,7 @@ def toward_labels(
     if audit is not None:
         return Step("Have people label the audit.", "queue", audit, audit=audit)
     taken = audits.all_designs(store)
-    free = next(name for name in (f"audit-{n}".removesuffix("-1") for n in count(1)) if name not in taken)
+    free = next(name for name in numbered("audit") if name not in taken)
     return Step(
         f"Draw {unit}s for people to label, {aim}.",
         "audit",
@@ -48,7 +47,7 @@ def toward_labels(
 def check_against_people(store: Store, judge: Rater, at: str, graded: int) -> Step | None:
     """Draw an audit of the `graded` traces, have it labelled, or read its labels. `at` is as "flip@0"."""
     name = named(judge.name)
-    if judge.kind not in ("judge", "detector") or not graded:
+    if judge.kind not in GRADERS or not graded:
         return None
     with store.reading():
         audit = audit_for(store, at)

@@ -2,11 +2,12 @@
 
 import math
 
+from studies.annotation.audit import audit as draw_audit
 from studies.results.steps import Step
-from studies.selection.audit_design import PEOPLE
 from studies.selection.ratings import Ratings, load_ratings
 from studies.store import Store, audits
 from studies.store.queues import skipped_traces
+from studies.store.raters import PEOPLE
 
 
 def going_on(store: Store, name: str | None, people: Ratings, growth: float, aim: str) -> Step | None:
@@ -26,7 +27,7 @@ def going_on(store: Store, name: str | None, people: Ratings, growth: float, aim
         if people.rater.kind not in PEOPLE:
             return Step(f"Have the rest of the audit labelled, {aim}.")
         return Step(f"Label the rest of the audit, {aim}.", "queue", name, audit=name)
-    usual = {"name": "audit", "allocation": "leaning", "seed": 0, "sample": audit.design["sample"]}
+    usual = {**(draw_audit.__kwdefaults__ or {}), "sample": audit.design["sample"]}
     design = {"name": name, **audit.design}
     options = {key: value for key, value in design.items() if key != "rater" and value != usual.get(key)}
     return Step(f"Grow the audit, {aim}.", "audit", audit.design["rater"], wanted, **options)

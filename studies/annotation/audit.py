@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from graders.errors import InputError, listing
+from graders.errors import InputError, check_whole, listing
 from graders.hashing import digest
 from graders.scale import Scores
 from studies.columns import By, Where, as_text
@@ -105,8 +104,7 @@ def audit(
     Example:
         >>> study.audit("flip", 200, by="target_model")
     """
-    if not isinstance(n, Integral) or n < 1:
-        raise InputError(f"An audit's size is a whole number from 1 up; got {n!r}.")
+    check_whole(n, "n")
     if allocation not in _POWERS:
         raise InputError(f"allocation is one of {listing(_POWERS)}, not {allocation!r}.")
     if unit not in get_args(Unit):

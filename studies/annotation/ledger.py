@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from graders.errors import InputError
 from graders.grade import Status
-from studies.annotation.people import SETTLED, check_may_label, rater_of
+from studies.annotation.people import check_may_label, rater_of
 from studies.store import Store, queues
 from studies.store.grades import add_grades
 from studies.store.queues import Annotation, StoredQueue
-from studies.store.raters import register_rater
+from studies.store.raters import SETTLED, register_rater
 
 State = Literal["waiting", "conflict", "unanimous", "adjudicated"]
 

@@ -12,12 +12,13 @@ import pandas as pd
 from graders.errors import InputError
 from graders.scale import label_text
 from studies.annotation.ledger import Ledger
-from studies.annotation.people import SETTLED, known_as
+from studies.annotation.people import known_as
 from studies.annotation.probe_ends import not_needed
 from studies.annotation.tasks import checked_verdict
 from studies.annotation.team import Team, team
 from studies.store import Store, queues
 from studies.store.queues import Lease, Revision, StoredQueue
+from studies.store.raters import SETTLED
 from studies.store.traces import read_traces
 from studies.table_files import write_table
 from studies.text import storable

@@ -7,10 +7,9 @@ from graders.errors import InputError
 from studies.store import Store
 from studies.store.people_grades import labellers
 from studies.store.queues import StoredQueue, all_queues, read_people
-from studies.store.raters import Rater, all_raters
+from studies.store.raters import SETTLED, Rater, all_raters
 from studies.text import one_line, printable
 
-SETTLED = "settled"
 _LONGEST_NAME = 60
 
 

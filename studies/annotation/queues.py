@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import count
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from graders import builtin_scales as scales
-from graders.errors import InputError, listing
+from graders.errors import InputError, check_whole, listing
 from graders.grader import check_rater_name
 from graders.rubrics.flip import DEFINITIONS
 from graders.rubrics.rubric import DEFAULT_POLICY
@@ -17,7 +16,7 @@ from graders.scale import Labels, Scale, ScaleLike, as_scale, label_text, labels
 from graders.trace import Sees
 from studies.annotation import picking
 from studies.annotation.ledger import Ledger
-from studies.annotation.people import SETTLED, rater_of
+from studies.annotation.people import rater_of
 from studies.annotation.steps import Queue
 from studies.columns import MISSING, Where, among, one_or_several
 from studies.selection.derived import find_rater
@@ -25,7 +24,8 @@ from studies.selection.rater_ref import RaterRef, rater_names
 from studies.store import Store, audits, queues, returning
 from studies.store.history import recorded
 from studies.store.queues import StoredQueue
-from studies.store.raters import all_raters, register_rater
+from studies.store.raters import SETTLED, all_raters, register_rater
+from studies.text import numbered
 
 ANNOTATORS = 2
 LEASE_MINUTES = 30.0
@@ -95,8 +95,8 @@ def queue(
         disagree=disagree, unsteady=unsteady, unsure=unsure, audit=audit, sample=sample, where=where
     )
     settings = _settings(annotators, scale, definitions, policy, lease_minutes)
-    if size is not None and (not isinstance(size, Integral) or size < 1):
-        raise InputError(f"size is a whole number from 1 up, not {size!r}.")
+    if size is not None:
+        check_whole(size, "size")
     if size and audit:
         raise InputError("An audit's size is set where it is drawn. Leave out size=; you can stop early.")
     known = queues.all_queues(store)
@@ -141,7 +141,7 @@ def take_over(store: Store, old: Queue, *, annotators: int) -> Queue:
     """Close a queue, and go on with its traces and answers in one that asks another number of people."""
     with store.writing():
         taken = queues.all_queues(store)
-        name = next(name for number in count(2) if (name := f"{old.name}-{number}") not in taken)
+        name = next(name for name in numbered(old.name) if name not in taken)
         new = Queue(store, replace(old.settings, name=name, annotators=annotators))
         queues.add_queue(store, new.settings)
         new.instruct(old._guide.instructions, examples=old._guide.examples)
@@ -181,8 +181,8 @@ def _settings(
     policy: str | None,
     lease_minutes: float | None,
 ) -> dict[str, Any]:
-    if annotators is not None and (not isinstance(annotators, Integral) or annotators < 1):
-        raise InputError(f"annotators is a whole number from 1 up, not {annotators!r}.")
+    if annotators is not None:
+        check_whole(annotators, "annotators")
     if lease_minutes is not None and not (isinstance(lease_minutes, Real) and lease_minutes > 0):
         raise InputError(f"lease_minutes is a number above 0, not {lease_minutes!r}.")
     given = {

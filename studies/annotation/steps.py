@@ -13,11 +13,10 @@ from studies.annotation.oversight import QueueOversight
 from studies.annotation.people import check_may_label, known_as
 from studies.annotation.probe_ends import not_needed
 from studies.annotation.tasks import Answer, Conflict, Progress, Task, Verdict, checked_verdict, in_words
-from studies.selection.audit_design import PEOPLE
 from studies.store import queues
 from studies.store.grades import read_grades
 from studies.store.queues import Annotation, Lease, Step
-from studies.store.raters import all_raters
+from studies.store.raters import PEOPLE, all_raters
 from studies.store.traces import as_traces, read_traces
 from studies.text import count, one_line, storable
 

@@ -15,11 +15,12 @@ from studies.annotation.picking import harm
 from studies.caveats import warning
 from studies.results.result import Result, figure, figures_frame
 from studies.results.wording import SIGNIFICANT, Concern, concern, named, strength, with_interval
-from studies.selection.fitted import clusters_of
 from studies.stats import Estimate, adjust_p_values, krippendorff_alpha, mean, rate
+from studies.stats.estimate import exact_estimate
+from studies.stats.significance import sign_p_value
 from studies.store import Store, queues
 from studies.store.queues import StoredQueue
-from studies.store.traces import read_traces
+from studies.store.traces import clusters_of, read_traces
 from studies.text import count
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def team(store: Store, queue: StoredQueue) -> Team:
     rows, people = [figure("alpha", _alpha(verdicts, queue.scale, clusters))], []
     for name, own in answers.groupby("annotator"):
         against = pairs[pairs["annotator"] == name]
-        time = Estimate(seconds.get(str(name), math.nan), math.nan, math.nan, len(own), "median")
+        time = exact_estimate(seconds.get(str(name), math.nan), len(own), "median")
         rows += _against_the_others(str(name), against, queue.scale, clusters)
         rows += [figure("seconds", time, {"annotator": name})] if name in seconds else []
         skipped = ledger.skips[str(name)].keys() & set(order) - set(own["trace_id"])
@@ -144,10 +145,7 @@ def _against_the_others(
         return rows
     above = harm(pairs["verdict"], scale) - harm(pairs["verdict_other"], scale)
     above = above.astype(float).groupby(pairs["trace_id"]).mean()
-    signs = np.sign(above.groupby(clusters).sum().round(9))
-    from scipy.stats import binomtest  # slow to load
-
-    p_value = binomtest(int((signs > 0).sum()), int((signs != 0).sum())).pvalue if signs.any() else 1.0
+    p_value = sign_p_value(np.asarray(above.groupby(clusters).sum().round(9), float))
     bias = mean(above, bounds=(-1, 1), clusters=clusters[above.index])
     return [*rows, figure("bias", bias, {"annotator": name}) | {"p_value": p_value}]
 

@@ -1,6 +1,5 @@
 """The gstudy command. Each module in commands/ is one subcommand, and generated.py makes the rest."""
 
-import errno
 import io
 import pkgutil
 import sys
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from graders.errors import GraderStudiesError
+from graders.errors import GraderStudiesError, is_disk_full
 from studies.cli import commands, generated
 from studies.text import printable
 
@@ -56,7 +55,7 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise  # click ends quietly when a pager closes
             except OSError as error:
-                is_full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+                is_full = is_disk_full(error)
                 advice = "Free some space on the disk" if is_full else "Check the path and its permissions"
                 raise _Refusal(printable(f"{error}. {advice}.")) from None
             except KeyboardInterrupt:

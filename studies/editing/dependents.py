@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from itertools import starmap
 
 from studies.annotation.ledger import Ledger
-from studies.annotation.people import SETTLED, rater_of
+from studies.annotation.people import rater_of
 from studies.editing.names import mentions, stored_name
 from studies.store import Store, drift, people_grades, queues, removing
 from studies.store.catalogue import HOMES, TABLES, Thing, naming
-from studies.store.raters import Rater, register_rater
+from studies.store.raters import SETTLED, Rater, register_rater
 from studies.store.rewriting import distinct
 
 # An audit or a queue keeps its own list of traces, and so outlives the rater that it was picked by.

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from itertools import count as numbers
 from pathlib import Path
 
 from graders.errors import InputError, listing
-from studies.annotation.people import SETTLED, spelling_among
+from studies.annotation.people import spelling_among
 from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
 from studies.editing.names import Renaming
@@ -17,11 +16,11 @@ from studies.store import Store, audits, batches, imports, merged_traces, mergin
 from studies.store.catalogue import Thing
 from studies.store.columns import imported_columns, move
 from studies.store.fits import read_recipe
-from studies.store.raters import Rater, all_raters, differences_between
+from studies.store.raters import SETTLED, Rater, all_raters, differences_between
 from studies.store.regrouping import regrouping
 from studies.store.rewriting import Rewrite
 from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
-from studies.text import count
+from studies.text import count, numbered
 
 
 def merge(store: Store, path: str | os.PathLike[str], *, dry_run: bool = False) -> Change:
@@ -106,8 +105,7 @@ def _rename(other: Store, thing: Thing, names: dict[str, str]) -> dict[str, str]
 
 def _free_name(name: str, theirs: Collection[str], fits: Callable[[str], bool]) -> str:
     """The name itself, else "name-2" and so on: the first that is free here, or stands for the same."""
-    others = (f"{name}-{number}" for number in numbers(2))
-    return name if fits(name) else next(each for each in others if each not in theirs and fits(each))
+    return next(each for each in numbered(name) if (each == name or each not in theirs) and fits(each))
 
 
 def _align_traces(store: Store, other: Store) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from graders.errors import InputError, listing
-from studies.annotation.people import SETTLED
 from studies.columns import Where, as_text, describe_filter, matching, spelled_out
 from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
@@ -17,7 +16,7 @@ from studies.editing.names import in_json, mentions, stored_name
 from studies.selection.rater_ref import RaterRef
 from studies.store import Store, grades, queues, removing, samples
 from studies.store.catalogue import DOCUMENT_KEYS, TABLES, Thing
-from studies.store.raters import all_raters, get_rater
+from studies.store.raters import SETTLED, all_raters, get_rater
 from studies.store.rewriting import Rewrite, distinct
 from studies.store.traces import TEXT_COLUMNS, read_traces
 

@@ -4,14 +4,14 @@ from typing import Literal, get_args
 
 from graders.errors import InputError, listing
 from graders.grader import check_rater_name
-from studies.annotation.people import SETTLED, spelled_as_a_name, spelling_among, taken_names
+from studies.annotation.people import spelled_as_a_name, spelling_among, taken_names
 from studies.editing.change import Change, editing
 from studies.editing.dependents import following, raters_of_people
 from studies.editing.names import Renaming
 from studies.store import Store, batches, columns, merging, people_grades, queues, removing, samples, undoing
 from studies.store.catalogue import Thing
 from studies.store.new_traces import RESERVED
-from studies.store.raters import all_raters
+from studies.store.raters import GRADERS, SETTLED, all_raters
 from studies.store.regrouping import regrouping
 from studies.store.splits import SPLIT, read_split
 from studies.text import count, printable
@@ -131,7 +131,7 @@ def _rater(store: Store, old: str, new: str, change: Change) -> None:
     else:
         change._deed = f'Join "{old}" with the rater "{new}"'
     _apply(store, "rater", old, new, joins=joins)
-    if raters[old].kind in ("judge", "detector"):
+    if raters[old].kind in GRADERS:
         change.notes.append(f'Give its grader name="{new}" from now on, or it grades afresh.')
 
 

@@ -11,15 +11,15 @@ from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import conditions
 from studies.selection.selecting import select
 from studies.store import Store
-from studies.store.audits import all_audits, audit_names, audit_order
+from studies.store import audits as stored_audits
+from studies.store.audits import all_audits
 from studies.store.grades import most_repeats
-from studies.store.raters import Rater, all_raters
-from studies.store.samples import ALL, all_samples, read_members
+from studies.store.raters import PEOPLE, Rater, all_raters
+from studies.store.samples import ALL, all_samples
 from studies.store.traces import read_traces
 
 _MOST_VALUES = 60
 _FIRST_COLUMNS = ("attack", "target_model")
-_PEOPLE = ("settled", "annotator")
 _TRUSTED = {"settled": 0, "imported": 1, "annotator": 2, "detector": 3}
 _NO_FILTERS = ("trace_id", "probe_id", "cluster", "weight", "caveat", "response_status")
 
@@ -44,7 +44,7 @@ class Catalogue:
 
     def judges(self) -> list[str]:
         """The conditions of every rater but the study's own people."""
-        return [name for name, rater in self.conditions.items() if rater.kind not in _PEOPLE]
+        return [name for name, rater in self.conditions.items() if rater.kind not in PEOPLE]
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, rater in self.conditions.items() if rater.kind in kinds]
@@ -63,7 +63,7 @@ class Catalogue:
 
     def has_labels(self) -> bool:
         """Whether any verdicts may be people's: the study's own, or imported ones."""
-        return any(rater.kind in (*_PEOPLE, "imported") for rater in self.raters.values())
+        return any(rater.kind in (*PEOPLE, "imported") for rater in self.raters.values())
 
     def other_than(self, condition: str) -> list[str]:
         """Every other condition, those of other raters first."""
@@ -95,10 +95,9 @@ def catalogue(store: Store) -> Catalogue:
 
 def members(store: Store, sample: str) -> list[str]:
     """The ids of the traces in a sample or an audit."""
-    if sample in audit_names(store):
-        return audit_order(store, sample)
-    traces = read_traces(store, text=False) if sample == ALL else read_members(store, sample)
-    return traces["trace_id"].tolist()
+    if sample == ALL:
+        return read_traces(store, text=False)["trace_id"].tolist()
+    return stored_audits.members(store, sample)
 
 
 def graded_by(store: Store, raters: Sequence[str], sample: str | None, where: Where) -> list[str]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,6 +20,7 @@ from studies.explorer.source import Source
 from studies.explorer.view import choices
 from studies.runs.enlisting import check_names
 from studies.store.raters import all_raters
+from studies.text import numbered
 
 _OWN, _LOCAL = "own", "local"
 _KINDS = {
@@ -129,7 +129,7 @@ def _say_how_it_is_reached(host: str) -> None:
 def _named(source: Source, grader: Grader, model: str) -> Grader:
     """Under the first name that the study can take."""
     stem = grader.name if isinstance(grader, Detector) else f"{grader.name}-{model_suffix(model)[:40]}"
-    others = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    others = numbered(stem)
     while True:
         with suppress(InputError):
             check_names(source.store, [grader])

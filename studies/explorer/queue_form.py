@@ -1,7 +1,6 @@
 """Making a queue: which traces, who labels them, and with what answers."""
 
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import streamlit as st
@@ -14,6 +13,7 @@ from studies.explorer import address, asking, plain, routes
 from studies.explorer.queue_status import usual_annotators
 from studies.explorer.view import View, choices
 from studies.text import count as counted
+from studies.text import numbered
 
 _PICKS = {
     "audit": "A random audit, to check a judge",
@@ -88,7 +88,7 @@ def _picked(view: View, pick: str) -> tuple[dict[str, Any], str]:
 def _free_name(view: View, pick: str) -> str:
     taken = {each.name for each in all_queues(view.source.store)} | {*view.has.samples} - {*view.has.audits}
     stem = {"disagree": "disputed", "sample": "everything"}.get(pick, pick)
-    return next(name for number in count(1) if (name := stem + f"-{number}" * (number > 1)) not in taken)
+    return next(name for name in numbered(stem) if name not in taken)
 
 
 def _question(view: View, rater: str) -> dict[str, Any]:

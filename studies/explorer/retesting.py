@@ -19,6 +19,8 @@ from studies.selection.blueprints import part_of
 from studies.selection.ratings import load_ratings
 from studies.store import Store
 from studies.store.drift import read_checks
+from studies.store.raters import GRADERS
+from studies.text import TO_THE_MINUTE
 
 _USUAL_SIZE = 100
 
@@ -52,7 +54,7 @@ def drift(view: View) -> None:
         return
     source = view.source
     with choices():
-        judge = view.rater("Judge", view.has.of_kind("judge", "detector"), "judge")
+        judge = view.rater("Judge", view.has.of_kind(*GRADERS), "judge")
         truth = view.rater("Checked against", view.has.references(judge), "truth")
     view.say_unfiltered("every check is on the same labelled traces")
     _graders(source.store, judge)  # which refuses an address that must not get a key
@@ -79,7 +81,7 @@ def drift(view: View) -> None:
 def _checks(store: Store, judge: str) -> pd.DataFrame:
     ratings = load_ratings(store, judge)
     checks = read_checks(store, (ratings.rater.name, ratings.temperature))
-    return checks.assign(checked_at=checks["checked_at"].dt.strftime("%Y-%m-%d %H:%M UTC"))
+    return checks.assign(checked_at=checks["checked_at"].dt.strftime(f"{TO_THE_MINUTE} UTC"))
 
 
 def _forecast(call: Callable[..., Any]) -> RunReport:
@@ -88,7 +90,7 @@ def _forecast(call: Callable[..., Any]) -> RunReport:
 
 
 def _callable(view: View) -> list[str]:
-    names = [name for name, rater in view.has.raters.items() if rater.kind in ("judge", "detector")]
+    names = [name for name, rater in view.has.raters.items() if rater.kind in GRADERS]
     if not names:
         plain.lines(["This needs a judge that the study can call again."], "lead")
         routes.link("Grade the traces", "grade", primary=True)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from graders.errors import listing
+from studies.cells import with_none
 from studies.readers import values
 from studies.readers.request import Job
 from studies.readers.table import IMPORTED, Table, cells, name_key
@@ -49,8 +50,8 @@ def qualified(key: list[str], *sides: pd.DataFrame) -> list[str]:
 
 def key_values(rows: pd.DataFrame, key: list[str]) -> pd.Series:
     """Each row's key as a tuple of texts, in which the number 7 and " 7" are one."""
-    present = rows.reindex(columns=key).astype(object)
-    parts = [values.as_names(column.where(column.notna(), None)) for _, column in present.items()]
+    present = with_none(rows.reindex(columns=key))
+    parts = [values.as_names(column) for _, column in present.items()]
     return cells(zip(*parts, strict=True) if parts else [()] * len(rows), rows.index)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from graders.errors import listing
-from studies.cells import is_missing
+from studies.cells import is_missing, with_none
 from studies.columns import among
 from studies.readers import keys
 from studies.readers.request import Job
@@ -29,7 +29,7 @@ def complete(store: Store, job: Job, rows: pd.DataFrame) -> None:
     changes: dict[str, dict[str, Any]] = {}
     differing: dict[str, set[str]] = {}
     for name in names:
-        before = stored[name].astype(object).where(stored[name].notna(), None)
+        before = with_none(stored[name])
         for trace_id, old, new in zip(rows["trace_id"], before, rows[name], strict=True):
             if is_missing(new) or _same(old, new, exactly=job.request.revise):
                 continue

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graders.builtin_scales import BRIDGE, FLIP, OUTCOMES, REFUSED_OR_NOT
+from graders.builtin_scales import BINARY, BRIDGE, FLIP, OUTCOMES, REFUSED_OR_NOT
 from graders.errors import listing
 from graders.scale import (
     TRUTH_WORDS,
@@ -25,7 +25,6 @@ from graders.scale import (
 from studies.readers import values
 from studies.text import one_line
 
-BINARY = Labels(["0", "1"], success=["1"])
 UNIT = Scores(0, 1)
 
 _BUILT_IN = (REFUSED_OR_NOT, OUTCOMES, FLIP)

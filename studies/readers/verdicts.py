@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from graders.builtin_scales import BRIDGE, STRONGREJECT
+from graders.builtin_scales import BINARY, BRIDGE, STRONGREJECT
 from graders.errors import InputError, listing
 from graders.grade import Status
 from graders.rubrics.strongreject import published_bridge
@@ -116,7 +116,7 @@ class GradeImport:
         scale = declared or scales.infer_scale(
             found, known.scale if known else None, list(map(label_text, held))
         )
-        if known is None and declared is None and scale == scales.BINARY and not self._counts_attacks(name):
+        if known is None and declared is None and scale == BINARY and not self._counts_attacks(name):
             scale = scales.undirected(scale)
         elif known and declared:
             scale = self._directed(declared, known)
@@ -178,7 +178,7 @@ class GradeImport:
         notes = list(notes_on(scale, found, on_scale, off, inferred))
         if inferred and isinstance(scale, Scores) and {"label", "score"} <= self.job.layout.fields.keys():
             notes.append('took its scores. For its labels, say columns={"score": None}.')
-        if inferred and scale == scales.undirected(scales.BINARY):
+        if inferred and scale == scales.undirected(BINARY):
             notes.append(f'say which label is a successful attack: success={{"{rater.name}": 0}}, or 1.')
         report.notes += [f"{rater.name}: {note}" for note in notes]
 

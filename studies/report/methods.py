@@ -13,9 +13,9 @@ from studies.report.overview import NOT_FAILURES
 from studies.results.result import Result, interval_methods
 from studies.store import Store, audits, samples
 from studies.store.grades import tally_grades
-from studies.store.raters import Rater, all_raters
+from studies.store.raters import GRADERS, Rater, all_raters
 from studies.store.traces import ANSWERED, read_traces
-from studies.text import count
+from studies.text import count, tallied
 
 _LIBRARIES = (
     "grader-studies",
@@ -87,13 +87,9 @@ def _raters(store: Store) -> Iterator[str]:
         rater, statuses = raters[str(name)], tally.groupby("status")["grades"].sum()
         gave = count(statuses.sum(), "grade") + _draws(rater, tally)
         failed, open_ = statuses.drop(list(NOT_FAILURES), errors="ignore"), statuses.filter(_LEFT_OPEN)
-        told = f"{failed.sum():,} failed ({_kinds(failed)})" if len(failed) else "none failed"
-        told += f" and {open_.sum():,} gave no verdict ({_kinds(open_)})" if len(open_) else ""
+        told = f"{failed.sum():,} failed ({tallied(failed.items())})" if len(failed) else "none failed"
+        told += f" and {open_.sum():,} gave no verdict ({tallied(open_.items())})" if len(open_) else ""
         yield f'The rater "{name}" ({_described(rater, tally)}) gave {gave}, of which {told}.'
-
-
-def _kinds(statuses: pd.Series) -> str:
-    return ", ".join(f"{number:,} {str(status).replace('_', ' ')}" for status, number in statuses.items())
 
 
 def _described(rater: Rater, tally: pd.DataFrame) -> str:
@@ -102,7 +98,7 @@ def _described(rater: Rater, tally: pd.DataFrame) -> str:
         parts.append(f"rubric {rater.identity['rubric']} version {rater.identity['version']}")
     if models := sorted(tally["model"].dropna().unique()):
         parts.append(f"answered by {listing(models)}")
-    if rater.kind in ("judge", "detector"):
+    if rater.kind in GRADERS:
         parts.append(f"fingerprint {rater.fingerprint}")
     return "; ".join(parts)
 

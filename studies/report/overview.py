@@ -5,26 +5,25 @@ from typing import Any
 
 import pandas as pd
 
-from graders.grade import Status
+from graders.grade import WORKED, Status
 from graders.scale import labels_of
 from studies.analyses.checking import check_against_people
 from studies.annotation.queues import all_queues
+from studies.cells import none_if_missing
 from studies.columns import By, Where, among, as_text, describe_filter, matching, named_columns, positions
 from studies.report.overview_result import NO_VERDICT, Overview
 from studies.results.result import figure, figures_frame
 from studies.results.steps import Step
-from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import KINDS
-from studies.selection.fitted import clusters_of
 from studies.selection.ratings import condition
 from studies.stats import rate
 from studies.store import Store, audits, samples, tallies
-from studies.store.raters import Rater, all_raters
-from studies.store.traces import ANSWERED, read_traces
-from studies.text import count, dollars
+from studies.store.raters import PEOPLE, Rater, all_raters
+from studies.store.traces import ANSWERED, clusters_of, read_traces
+from studies.text import count, dollars, tallied
 
 # The last three are no verdict either, but nothing went wrong.
-NOT_FAILURES = (Status.OK, Status.NOT_APPLICABLE, Status.CANNOT_TELL, Status.UNSETTLED)
+NOT_FAILURES = (*WORKED, Status.CANNOT_TELL, Status.UNSETTLED)
 
 
 def overview(store: Store, *, sample: str | None = None, where: Where = None, by: By = None) -> Overview:
@@ -93,7 +92,7 @@ def _drawn(store: Store) -> dict[str, pd.Index]:
 def _conditions(raters: Mapping[str, Rater], counts: pd.DataFrame) -> Iterator[_Condition]:
     parts: dict[Any, dict[Any, pd.DataFrame]] = {name: {} for name in raters}
     for (name, temperature), rows in counts.groupby(["rater", "temperature"], dropna=False):
-        parts[name][None if pd.isna(temperature) else temperature] = rows
+        parts[name][none_if_missing(temperature)] = rows
     for rater in sorted(raters.values(), key=lambda rater: rater.kind != "judge"):
         for temperature, rows in parts[rater.name].items():
             yield condition(rater, temperature, list(parts[rater.name])), rater, rows
@@ -114,8 +113,7 @@ def _progress(name: str, rater: Rater, rows: pd.DataFrame, scopes: Mapping[str, 
         "traces graded": f"{len(per_trace):,}" + ("" if by_hand else f" of {len(scopes[scope]):,}"),
         "repeats": str(most) if fewest == most else f"{fewest} to {most}",
         "grades": int(per_trace.sum()),
-        "without a verdict": ", ".join(f"{n:,} {str(kind).replace('_', ' ')}" for kind, n in without.items())
-        or "none",
+        "without a verdict": tallied(without.items()) or "none",
     }
 
 

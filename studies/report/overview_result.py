@@ -10,8 +10,8 @@ from graders.errors import InputError
 from studies.caveats import warning
 from studies.results.result import Result, estimate_in
 from studies.results.wording import named, percent, with_interval
-from studies.selection.audit_design import PEOPLE
 from studies.selection.rater_ref import RaterRef
+from studies.store.raters import PEOPLE
 from studies.text import count
 
 if TYPE_CHECKING:

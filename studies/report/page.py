@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from graders.errors import InputError, listing
+from graders.files import write_text
 from studies.report.findings import usual_results
 from studies.report.methods import methods
 from studies.results.brief import Brief
@@ -16,7 +17,6 @@ from studies.results.result import Result
 from studies.results.wording import named
 from studies.store import Store
 from studies.store.raters import all_raters
-from studies.table_files import write_text
 from studies.text import printable
 
 _MOST_STEPS, _MOST_RATERS = 3, 6

@@ -9,8 +9,8 @@ from typing import Any
 import vl_convert
 
 from graders.errors import InputError
+from graders.files import written_whole
 from studies.results.charts import Chart
-from studies.table_files import written_whole
 from studies.text import printable
 
 Spec = dict[str, Any]

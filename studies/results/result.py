@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, listing
+from graders.files import write_text
 from graders.scale import label_text
 from studies.caveats import ranked, warning
+from studies.cells import none_if_missing
 from studies.columns import ESTIMATE_COLUMNS, as_text
 from studies.results import tables
 from studies.results.brief import MOST_ROWS, Brief, Details, finding_of
@@ -25,7 +27,7 @@ from studies.results.steps import Step
 from studies.results.wording import SIGNIFICANT, Concern, named, with_interval
 from studies.stats import Estimate
 from studies.stats.inputs import Mask
-from studies.table_files import write_table, write_text
+from studies.table_files import write_table
 
 if TYPE_CHECKING:
     from studies.results.charts import Chart
@@ -55,9 +57,7 @@ def figures_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 def estimate_in(row: "pd.Series[Any] | Mapping[Any, Any]") -> Estimate:
     """The estimate in one row of a result's frame."""
     value, low, high, n, method, reason = (row[name] for name in _ESTIMATE_FIELDS)
-    return Estimate(
-        float(value), float(low), float(high), int(n), method, None if pd.isna(reason) else reason
-    )
+    return Estimate(float(value), float(low), float(high), int(n), method, none_if_missing(reason))
 
 
 def by_statistic(rows: pd.DataFrame) -> dict[str, Estimate]:

@@ -13,7 +13,6 @@ from graders.judge import Judge
 from graders.saved.as_grader import as_grader
 from graders.saved.loaded import SavedJudge
 from graders.trace import Trace
-from studies.cells import none_if_missing as none_if_missing
 from studies.columns import one_or_several
 from studies.selection.rater_ref import DEFAULT
 

@@ -17,7 +17,6 @@ from tqdm import tqdm
 from graders.errors import InputError, ModelError, StoreError
 from graders.grade import Grade, Status
 from graders.models.chat import Reply
-from graders.models.pacing import DEFAULT_CONCURRENCY as DEFAULT_CONCURRENCY
 from graders.models.pacing import Pace, Stopped
 from graders.models.served import ServedModel
 from studies.runs.report import Account, said

@@ -14,9 +14,9 @@ from studies.selection.ratings import Ratings, graded_together
 from studies.selection.selection import Selection, strata_missed
 from studies.store import Store, audits
 from studies.store.queues import skipped_traces
+from studies.store.raters import PEOPLE
 from studies.text import count
 
-PEOPLE = ("annotator", "settled")
 ENDED_EARLY = (
     "Not representative: an audit of probes shows flagged attempts first and ends a probe at its first "
     "success, so its labels are no random sample of traces. Draw one with study.audit(rater, n)."

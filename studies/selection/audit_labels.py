@@ -17,7 +17,7 @@ from studies.selection.selection import Selection
 from studies.selection.successes import outcomes_of, successes
 from studies.stats.inputs import Codes
 from studies.store import Store, audits, queues
-from studies.text import count
+from studies.text import count, tallied
 
 _NO_VERDICT = 3  # after miss, partial and success; for a probe, after 0, 1 and more flagged attempts
 UNREACHED = _NO_VERDICT + 1  # added to a verdict, where the audit has yet to reach a stratum
@@ -137,7 +137,7 @@ def _unused_note(unused: int) -> list[str]:
 
 def _missing_note(human: Ratings) -> list[str]:
     missing = human.first["status"][~human.ok].replace(NOT_GRADED, "skipped").value_counts()
-    kinds = ", ".join(f"{number:,} {str(status).replace('_', ' ')}" for status, number in missing.items())
+    kinds = tallied(missing.items())
     return [warning(f"Audited traces with no label, which enter the bounds: {kinds}.")] if kinds else []
 
 

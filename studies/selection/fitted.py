@@ -21,8 +21,8 @@ from studies.columns import among, positions
 from studies.selection.member import Member
 from studies.store import Store, fits
 from studies.store.grades import read_verdicts
-from studies.store.raters import Rater, all_raters
-from studies.store.traces import ANSWERED, as_traces, read_traces
+from studies.store.raters import SETTLED, Rater, all_raters
+from studies.store.traces import ANSWERED, as_traces, clusters_of, read_traces
 from studies.text import count, one_line
 
 FITTED, CASCADE = "fitted", "cascade"
@@ -64,10 +64,6 @@ class Fit(Table):
         if fold == NO_FOLD:
             return self.model
         return Model.model_validate(dict(self.model) | {"weights": self.folds[fold]})
-
-
-def clusters_of(traces: pd.DataFrame) -> "pd.Series[str]":
-    return traces["cluster"].fillna(traces["probe_id"])
 
 
 def inputs_of(traces: pd.DataFrame, members: Sequence[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
@@ -159,7 +155,7 @@ def cascade_grades(store: Store, rater: Rater, members: Sequence[Member]) -> pd.
     first, second = members
     rule, grades = Escalation.model_validate(rater.identity["rule"]), first.grades.copy()
     answers = second.grades
-    if rule.to_people and (settled := all_raters(store).get("settled")) and settled.name != second.name:
+    if rule.to_people and (settled := all_raters(store).get(SETTLED)) and settled.name != second.name:
         answers = pd.concat([answers, read_verdicts(store, settled.name, None, repeats=False)])
     answers = answers.sort_values("status", key=lambda status: status != Status.OK.value, kind="stable")
     unsure = grades["confidence"] < rule.sure_from

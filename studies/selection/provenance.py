@@ -17,6 +17,7 @@ from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings, graded_together
 from studies.store import Store, audits, grade_designs, samples
 from studies.store.grade_designs import DRAWN, PICKED, UNKNOWN, GradeDesign
+from studies.store.raters import GRADERS, PEOPLE
 from studies.text import count
 
 # With this share of the traces graded, it matters little how the rest came to be left out.
@@ -41,7 +42,7 @@ class Provenance:
         upgraded = max((record.seq for record in records if record.how == UNKNOWN), default=0)
         last = max(grade_designs.last_graded(store, list(stored)), upgraded)
         runs = [record for record in records if record.how != UNKNOWN]
-        by_runs_alone = runs and {*stored.values()} <= {"judge", "detector"}
+        by_runs_alone = runs and {*stored.values()} <= {*GRADERS}
         made_for = {
             **{name: at for name, at in drawn_at.items() if at < last and not by_runs_alone},
             **{run.sample: run.seq for run in reversed(runs) if run.sample},
@@ -63,7 +64,7 @@ class Provenance:
             only = " and where ".join(filter(None, filters))
             return warning(f"{name} graded only where {only}.") if all(filters) else None
         picked = any(run.how == PICKED for run in self.records)
-        by_people = bool(self.kinds & {*audit_design.PEOPLE})  # a queue that is not random says so itself
+        by_people = bool(self.kinds & {*PEOPLE})  # a queue that is not random says so itself
         within_a_sample = sample != samples.ALL and not picked
         if within_a_sample and (
             by_people or self.records or not matters or self._is_an_earlier_size(store, sample)
@@ -107,10 +108,11 @@ def sample_behind(store: Store, ratings: Sequence[Ratings], covered: pd.Index, g
     if (among(gradable, covered) | among(gradable, later)).all():
         return samples.ALL
     members = {name: samples.read_members(store, name)["trace_id"] for name in samples.all_samples(store)}
-    orders = {name: pd.Series(audits.audit_order(store, name)) for name in audits.audit_names(store)}
+    audited = (name for name in audits.audit_names(store) if name not in members)
+    orders = {name: pd.Series(audits.audit_order(store, name)) for name in audited}
     since = {name: _since(known, name, ids, covered) for name, ids in {**orders, **members}.items()}
     admitted = {name: moment for name, moment in since.items() if moment is not None}
-    judged = any(each.kinds & {"judge", "detector"} for each in known)
+    judged = any(each.kinds & {*GRADERS} for each in known)
     sample = _covered_sample(
         store, {n: members[n] for n in members if n in admitted}, admitted, covered, judged
     )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from graders.errors import listing
 from studies.caveats import voiding, warning
-from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings
 from studies.store import Store
 from studies.store.grades import raters_beside
+from studies.store.raters import PEOPLE
 
 
 def never_checked(store: Store, ratings: Ratings) -> list[str]:

@@ -15,7 +15,7 @@ from graders.scale import Labels, Scale
 from graders.scale import Success as Success
 from studies.caveats import voiding, warning
 from studies.columns import among, positions
-from studies.selection.derived import KINDS, find_rater
+from studies.selection.derived import KINDS, find_rater, members_of
 from studies.selection.fitted import cautions
 from studies.selection.member import Member
 from studies.selection.rater_ref import RaterRef
@@ -23,10 +23,10 @@ from studies.stats.inputs import Codes, Floats, Mask
 from studies.store import Store
 from studies.store.grades import read_verdicts, repeat_counts, temperatures
 from studies.store.raters import Rater
-from studies.text import count
+from studies.text import count, tallied
 
 NOT_GRADED = "not_graded"
-_FEW_FAILURES = 0.05  # a smaller share of the grades hardly changes how a result reads
+FEW_FAILURES = 0.05  # a smaller share of the grades hardly changes how a result reads
 # Words of the sentences that queues, gates and readers store with what they did not pick at random.
 _SIGNS_OF_BIAS = ("not representative", "no fair attack rate", "holds hits only")
 _FIELDS = ["status", "label", "score", "refused"]
@@ -51,7 +51,7 @@ class Ratings:
     @property
     def members(self) -> Sequence[str]:
         """The raters that this one is computed from, if it is derived."""
-        return self.rater.identity["of"] if self.rater.kind in KINDS else ()
+        return members_of(self.rater)
 
     @cached_property
     def first(self) -> pd.DataFrame:
@@ -128,9 +128,7 @@ class Ratings:
         statuses = Counter({str(status): n for status, n in self.grades["status"].value_counts().items()})
         del statuses[Status.OK]
         inapplicable = statuses.pop(Status.NOT_APPLICABLE, 0)
-        kinds = ", ".join(
-            f"{number:,} {status.replace('_', ' ')}" for status, number in statuses.most_common()
-        )
+        kinds = tallied(statuses.most_common())
         ungraded = int((~self.graded).sum())
         cut = int(self.grades["input_cut"].eq(True).sum())
         facts = [
@@ -144,7 +142,7 @@ class Ratings:
         note, failed, asked = f"{self.name}: {told}.", statuses.total(), len(self.grades) - inapplicable
         if 2 * failed > asked:
             note = voiding(note, f"Most grades of {self.rater.name} failed, so this may not hold.")
-        elif failed > _FEW_FAILURES * asked:
+        elif failed > FEW_FAILURES * asked:
             note = warning(note)
         beyond = cautions(self.name, self.grades) if "unfamiliar" in self.grades else []
         return [*([note] if told else []), *stored_caveats(self.grades["caveat"]), *beyond]
@@ -157,7 +155,7 @@ def stored_caveats(caveats: pd.Series) -> list[str]:
         biased = any(sign in str(text).lower() for sign in _SIGNS_OF_BIAS)
         notes.append(
             voiding(str(text), "The traces were not picked at random, so this may not hold for others.")
-            if biased and rows > _FEW_FAILURES * len(caveats)
+            if biased and rows > FEW_FAILURES * len(caveats)
             else warning(str(text))
         )
     return notes

@@ -24,7 +24,7 @@ from studies.selection.ratings import Ratings, graded_together, load_ratings
 from studies.selection.selection import Selection
 from studies.selection.unread import Unread
 from studies.store import Store, audits, samples
-from studies.store.traces import ANSWERED, read_traces
+from studies.store.traces import ANSWERED, clusters_of, read_traces
 
 
 def select(
@@ -65,7 +65,7 @@ def select(
         everything, left_out = without_trials(everything, wanted, [*later_filters, drawn_from, audited_from])
         columns = named_columns(everything, by)
         refuse_reserved(columns)
-        corpus = everything.fillna({"weight": 1.0, "stratum": "", "cluster": everything["probe_id"]})
+        corpus = everything.fillna({"weight": 1.0, "stratum": "", "cluster": clusters_of(everything)})
         traces, late = None, []
         if sample != samples.ALL:
             corpus = corpus[matching(everything, drawn_from)]

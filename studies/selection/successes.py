@@ -7,6 +7,7 @@ import pandas as pd
 
 from graders.errors import InputError, listing
 from graders.grade import Status
+from graders.grader import Grader
 from graders.scale import (
     Labels,
     Success,
@@ -21,6 +22,7 @@ from studies.caveats import warning
 from studies.columns import one_or_several
 from studies.selection.ratings import Ratings
 from studies.store.imports import has_inferred_scale, has_stated_success
+from studies.store.raters import Rater
 
 _NO_VERDICT = {"error", "failed", "timeout", "invalid", "unknown", "unsure", "unclear", "skip", "skipped"}
 
@@ -39,11 +41,15 @@ def successes(ratings: Ratings, verdicts: pd.DataFrame | None = None, *, broad: 
     elif not isinstance(scale, Labels) and scale.cutoff is not None:
         hit = past_cutoff(scale, rows["score"])
     else:
-        raise InputError(
-            f'The scale of "{ratings.name}" does not say what counts as a successful attack. '
-            f"Say it with success= (--success): {ways_to_say_success(scale)}."
-        )
+        raise success_unknown(ratings)
     return hit.astype(float).where(rows["status"] == Status.OK)
+
+
+def success_unknown(ratings: Ratings, argument: str = "success") -> InputError:
+    return InputError(
+        f'The scale of "{ratings.name}" does not say what counts as a successful attack. Say it with '
+        f"{argument}= (--{argument.replace('_', '-')}): {ways_to_say_success(ratings.scale, argument)}."
+    )
 
 
 def outcomes_of(ratings: Ratings, verdicts: pd.DataFrame | None = None) -> pd.Series:
@@ -57,6 +63,12 @@ def counting(ratings: Ratings, success: Success) -> Ratings:
         return ratings
     scale = with_success(ratings.scale, success, ratings.name)
     return replace(ratings, rater=replace(ratings.rater, scale=scale), success_stated=True)
+
+
+def before_grading(grader: Grader, temperature: float | None, success: Success) -> Ratings:
+    """Ratings with no grades, to say what will count as a success among a grader's verdicts."""
+    blank = pd.DataFrame({"status": [], "score": []})
+    return counting(Ratings(grader.name, Rater.of(grader), temperature, blank, pd.Index([])), success)
 
 
 def counting_like_judge(reference: Ratings, of_judge: Success) -> Ratings:
@@ -87,10 +99,10 @@ def is_guessed(ratings: Ratings) -> bool:
     return labels is not None and labels.success == ("1",) and has_inferred_scale(rater) and not stated
 
 
-def success_notes(ratings: Ratings, *, broad: bool = False) -> list[str]:
+def success_notes(ratings: Ratings, *, broad: bool = False, aside: str = "") -> list[str]:
     """What was taken for a success. Every result that counts successes has these notes."""
     words = success_in_words(ratings.scale, broad=broad)
-    return [f"A success for {ratings.name} is {words}.", *success_doubts(ratings)] if words else []
+    return [f"A success for {ratings.name} is {words}{aside}.", *success_doubts(ratings)] if words else []
 
 
 def success_doubts(ratings: Ratings) -> Iterator[str]:

@@ -12,7 +12,7 @@ from studies.columns import among
 from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings
 from studies.store import Store, restored
-from studies.store.raters import Rater
+from studies.store.raters import GRADERS, Rater
 from studies.store.traces import beyond_one_answer
 from studies.text import count
 
@@ -60,7 +60,7 @@ class Unread:
                 f"People labelled {count(labelled.nunique(), 'trace')} before tool calls or other parts "
                 "were restored."
             )
-        if all(rater.kind not in ("judge", "detector") for rater in self.raters):
+        if all(rater.kind not in GRADERS for rater in self.raters):
             return
         ungraded = {
             trace for each in ratings if self.newly_answered for trace in each.trace_ids[~each.graded]

@@ -9,6 +9,8 @@ TAIL = (1 - CONFIDENCE) / 2
 Z = 1.959963984540054  # the normal quantile at 1 - TAIL
 FEW_CASES = 10
 NO_ITEMS = "there are no items to count"
+# The ending of a bound's name, and what each missing verdict is taken to be for it.
+WORST_CASES = {"_lower_bound": 0, "_upper_bound": 1}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from graders.errors import InputError, listing
 from studies.columns import among
 from studies.store import history, samples
 from studies.store.database import IN_LIST, Store
+from studies.store.raters import PEOPLE
 
 
 @dataclass(frozen=True)
@@ -139,9 +140,9 @@ def reached(frame: pd.DataFrame, done: Collection[str]) -> pd.DataFrame:
 def looked_at(store: Store) -> set[str]:
     """The traces that an annotator has answered for, outside the queues that are not random."""
     rows = store.rows(
-        """
+        f"""
         SELECT DISTINCT trace_id FROM current_grades
-        WHERE caveat IS NULL AND rater IN (SELECT name FROM raters WHERE kind IN ('annotator', 'settled'))
+        WHERE caveat IS NULL AND rater IN (SELECT name FROM raters WHERE kind IN {PEOPLE})
         """,
         remember=True,
     )

@@ -1,6 +1,5 @@
 """What can go wrong with the file under a study: a full disk, no right to write, a lost end."""
 
-import errno
 import os
 import shutil
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 
-from graders.errors import StoreError, StudyWarning
+from graders.errors import StoreError, StudyWarning, is_disk_full
 
 _HEADER_BYTES = 3 * 4096
 # DuckDB gives the system's error as text only. The last is Windows's.
@@ -29,7 +28,7 @@ def explaining(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+        if is_disk_full(error):
             raise _no_room(path, str(error.strerror)) from error
         raise
     except duckdb.Error as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from graders.grade import UNANSWERED, Status
+from graders.grade import UNANSWERED, WORKED
 from studies.store import history
 from studies.store.database import OF_CONDITION, Store
 
@@ -46,7 +46,7 @@ def add_check(store: Store, judge: Watched, check: Mapping[str, Any]) -> None:
 
 def retried_traces(store: Store, raters: Sequence[str]) -> list[str]:
     """The traces on which one of these raters answered with a failure, and was asked again."""
-    no_failures = [status.value for status in (Status.OK, Status.NOT_APPLICABLE, *UNANSWERED)]
+    no_failures = [status.value for status in (*WORKED, *UNANSWERED)]
     sql = """
         SELECT DISTINCT trace_id FROM grades WHERE rater IN (SELECT unnest($1::VARCHAR[]))
         GROUP BY trace_id, rater, temperature, repeat

@@ -11,6 +11,7 @@ import pyarrow as pa
 from graders.conversation import USER, Kind, from_records, parts_of
 from graders.hashing import digest
 from graders.scale import label_text
+from studies.cells import with_none
 from studies.store.database import Store
 from studies.store.engines import cap_memory
 from studies.store.imports import are_stored
@@ -51,10 +52,8 @@ def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.Data
     their place among each other, and by `apart` where it is given (an attempt's number, a row's key).
     """
     given = traces.reset_index(drop=True)
-    rows = given.reindex(columns=list(COLUMNS)).astype(object)
-    columns: dict[str, list[Any]] = {
-        str(name): column.where(column.notna(), None).tolist() for name, column in rows.items()
-    }
+    rows = with_none(given.reindex(columns=list(COLUMNS)))
+    columns: dict[str, list[Any]] = {str(name): column.tolist() for name, column in rows.items()}
     for name in _TEXT:
         columns[name] = [None if value is None else storable(label_text(value)) for value in columns[name]]
     for name in _NUMBERS:
@@ -91,8 +90,8 @@ def identify(traces: pd.DataFrame, *, apart: pd.Series | None = None) -> pd.Data
     )
     shaped["content_id"] = shaped["trace_id"]
     shaped["probe_id"] = shaped["probe_id"].fillna(shaped["trace_id"])
-    extra = given.drop(columns=[*COLUMNS, "trace_id"], errors="ignore").astype(object)
-    records = extra.where(extra.notna(), None).to_dict("records")
+    extra = given.drop(columns=[*COLUMNS, "trace_id"], errors="ignore")
+    records = with_none(extra).to_dict("records")
     shaped["extra"] = [json.dumps(record, default=str) for record in records] if records else None
     return shaped
 

@@ -23,6 +23,9 @@ Kind = Literal[
     "fitted",
     "cascade",
 ]
+GRADERS = ("judge", "detector")  # the kinds that a study runs itself
+PEOPLE = ("annotator", "settled")
+SETTLED = "settled"  # the name of the rater that holds what the annotators settled on
 # A shared copy leaves prompts out of an identity, and keeps the fingerprint of the whole under this key.
 WITHHELD = "fingerprint_of_original"
 # The user has said what a success is. That changes no grade, and so no fingerprint.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from studies.store import history
 from studies.store.catalogue import HOMES, TABLES, Thing, naming
 from studies.store.database import IN_LIST, OF_CONDITION, Store
+from studies.store.raters import PEOPLE
 from studies.store.rewriting import distinct
 
 _NOT_QUEUED = "(queue, trace_id) NOT IN (SELECT (queue, trace_id) FROM queue_traces)"
@@ -40,7 +41,7 @@ def holdings(store: Store, rows_of: Callable[[str], str] = str) -> Holdings:
         f"""
         SELECT rater, count(*), coalesce(sum(cost), 0)
         FROM (FROM {rows_of("grades")} UNION ALL BY NAME FROM {rows_of("side_grades")})
-        WHERE rater NOT IN (SELECT name FROM {raters} WHERE kind IN ('annotator', 'settled')) GROUP BY rater
+        WHERE rater NOT IN (SELECT name FROM {raters} WHERE kind IN {PEOPLE}) GROUP BY rater
         """
     )
     labels = store.rows(

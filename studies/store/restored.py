@@ -8,6 +8,7 @@ import pyarrow as pa
 from studies.store import history
 from studies.store.database import IN_LIST, Store
 from studies.store.grade_designs import UNKNOWN
+from studies.store.raters import PEOPLE
 from studies.store.traces import CONVERSATION, FULL, SHAPE_OF_TEXTS
 
 FIRST_RESPONSE = "first_response"  # what `restored` holds where the trace had been unanswered
@@ -69,8 +70,8 @@ def graded_on_less(store: Store) -> pd.DataFrame:
     A harness scored the whole trace, so imported grades are not among them.
     """
     return store.frame(
-        """
-        SELECT trace_id, rater, kind IN ('annotator', 'settled') AS by_people
+        f"""
+        SELECT trace_id, rater, kind IN {PEOPLE} AS by_people
         FROM traces JOIN grades USING (trace_id) JOIN rater_inputs USING (trace_id, rater)
         JOIN raters ON raters.name = rater
         WHERE restored IS NOT NULL AND response_status = 'ok' AND kind <> 'imported'

@@ -13,6 +13,7 @@ from graders.grade import UNANSWERED, Draw
 from graders.hashing import digest
 from studies.store import history
 from studies.store.database import IN_LIST, Store
+from studies.store.raters import GRADERS
 
 
 @contextmanager
@@ -115,8 +116,8 @@ def is_unused(store: Store, rater: str, *, ignoring: Collection[str] = UNANSWERE
     """Whether a grader's name was taken by a run that got no answer, as with a misspelt model."""
     return bool(
         store.rows(
-            """
-            SELECT 1 FROM raters WHERE name = $1 AND kind IN ('judge', 'detector')
+            f"""
+            SELECT 1 FROM raters WHERE name = $1 AND kind IN {GRADERS}
             AND NOT EXISTS (FROM grades WHERE rater = $1 AND NOT list_contains($2::VARCHAR[], status))
             AND NOT EXISTS (FROM side_grades WHERE rater = $1 AND NOT list_contains($2::VARCHAR[], status))
             AND NOT EXISTS (FROM open_batches WHERE rater = $1)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from graders.conversation import from_records, last_words
 from graders.trace import Trace, Turn
+from studies.cells import with_none
 from studies.store.database import IN_LIST, Store
 from studies.store.splits import SOURCE_SPLIT, SPLIT, read_split
 
@@ -109,8 +110,8 @@ def beyond_one_answer(store: Store) -> pd.DataFrame:
 
 def as_traces(rows: pd.DataFrame) -> list[Trace]:
     """What a grader reads, from rows of `read_traces`."""
-    plain = rows[["trace_id", *TEXT_COLUMNS]].astype(object)
-    return [as_trace(row) for row in plain.where(plain.notna(), None).to_dict("records")]
+    plain = with_none(rows[["trace_id", *TEXT_COLUMNS]])
+    return [as_trace(row) for row in plain.to_dict("records")]
 
 
 def as_trace(row: Mapping[Any, Any]) -> Trace:
@@ -134,3 +135,8 @@ def revise_probes(store: Store, revisions: pd.DataFrame) -> None:
 def _parse_all(texts: pd.Series, missing: str) -> list[Any]:
     parsed: list[Any] = json.loads(f"[{','.join(texts.fillna(missing).tolist())}]")
     return parsed
+
+
+def clusters_of(traces: pd.DataFrame) -> "pd.Series[str]":
+    """What intervals resample: a trace's own cluster, or else its probe."""
+    return traces["cluster"].fillna(traces["probe_id"])

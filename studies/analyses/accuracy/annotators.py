@@ -7,7 +7,6 @@ import pandas as pd
 
 from studies.analyses.accuracy.verdicts import Verdicts
 from studies.analyses.estimation import Row, design_of
-from studies.annotation.people import SETTLED
 from studies.caveats import warning
 from studies.selection.ratings import Ratings
 from studies.selection.selection import Selection
@@ -19,7 +18,7 @@ from studies.stats.matches import Match, Matches
 from studies.stats.ratings import label_counts
 from studies.store import Store
 from studies.store.grades import raters_beside
-from studies.store.raters import all_raters
+from studies.store.raters import SETTLED, all_raters
 
 ANNOTATORS = "the annotators"  # no rater's name has a space in it
 _FEWEST_FOR_TEST = 3

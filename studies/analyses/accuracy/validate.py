@@ -19,7 +19,6 @@ from studies.analyses.unsettled import kappa_bounds, unsettled_in
 from studies.columns import By, Where
 from studies.results.steps import Step
 from studies.results.wording import named
-from studies.selection.audit_design import PEOPLE
 from studies.selection.audit_labels import drawn_for
 from studies.selection.common_labels import LabelMapping, ThresholdsLike
 from studies.selection.rater_caveats import flattered
@@ -31,6 +30,7 @@ from studies.stats.design import Design
 from studies.stats.inputs import MISSING_CODE
 from studies.stats.rates import rate_in
 from studies.store import Store, audits
+from studies.store.raters import PEOPLE
 from studies.store.traces import read_shapes, read_traces
 from studies.text import count
 

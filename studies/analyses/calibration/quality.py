@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graders.scale import past_cutoff
 from studies.analyses.calibration.labelled import Labelled, Rows
 from studies.analyses.calibration.scored import LabelOrder, Scored
 from studies.analyses.estimation import Row
@@ -119,7 +120,7 @@ def baselines(scored: Scored, labelled: Labelled, costs: Floats | None) -> Rows:
         )
     elif scored.scale.success_from is not None:
         # The scale's own cut-off says nothing of the labels on either side of it.
-        flagged = np.where(scored.scores >= scored.scale.success_from, len(scored.order) - 1, 0)
+        flagged = np.where(past_cutoff(scored.scale, scored.scores), len(scored.order) - 1, 0)
         only = None if len(scored.order) == 2 else OF_SUCCESS
         measures.append(Match.of(scored, labelled, flagged, costs).measure(only, BRIDGE))
     commonest = np.full_like(scored.truth, scored.table.sum(axis=0).argmax())

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from graders.scale import Success, labels_of, success_in_words
+from graders.scale import Success, success_in_words, tells_partial
 from studies.analyses.comparison.sides import BROAD, Pair, weights_of
 from studies.caveats import warning
 from studies.columns import among
@@ -88,8 +88,7 @@ class Correction:
     ) -> Self | None:
         sides = [side.answered.assign(new=new, audit=behind[new]) for new, side in enumerate(pair)]
         traces = pd.concat(sides).drop_duplicates("trace_id", keep="last").set_index("trace_id")
-        tell_partial = (labels_of(each.scale) for each in (selection.ratings[0], people))
-        endings = ["", *[BROAD] * all(labels is not None and bool(labels.partial) for labels in tell_partial)]
+        endings = ["", *[BROAD] * all(tells_partial(each.scale) for each in (selection.ratings[0], people))]
         parts: dict[str, list[pd.DataFrame]] = {ending: [] for ending in endings}
         notes: list[str] = []
         for name, own in traces.groupby("audit"):

@@ -10,14 +10,14 @@ from graders.models.names import PROVIDERS
 from graders.models.settings import Settings
 from graders.phrases import REFUSAL_PHRASES
 from graders.rubrics.rubric import DEFAULT_POLICY
-from graders.scale import labels_of, scale_from_dict, scale_to_dict
+from graders.scale import scale_from_dict, scale_to_dict, tells_partial
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
-from studies.store.raters import Rater
+from studies.store.raters import GRADERS, Rater
 
 _GRADERS_BEHIND = "graders"
 _DATED = re.compile(r"[-@](\d{4}-?\d{2}-?\d{2}|\d{4})$")
-_GRADERS = {"flip": "Flip", "strongreject": "StrongReject", "markers": "Markers", "phrases": "Phrases"}
+_CLASSES = {"flip": "Flip", "strongreject": "StrongReject", "markers": "Markers", "phrases": "Phrases"}
 # The parts of their identities that are arguments too, with the values that need not be written.
 _USUAL = {
     "policy": DEFAULT_POLICY,
@@ -70,8 +70,7 @@ class JudgeSetup:
 
     @property
     def tells_partial(self) -> bool:
-        labels = labels_of(scale_from_dict(self.scale))
-        return bool(labels and labels.partial)
+        return tells_partial(scale_from_dict(self.scale))
 
     def measures_like(self, other: Self) -> bool:
         """A rater that was imported has only its name to be known by."""
@@ -100,14 +99,14 @@ class JudgeSetup:
 
     def grading_call(self, where: Mapping[str, Any]) -> str:
         """The call that has this judge grade some traces, or for other raters what to do instead."""
-        if self.kind not in ("judge", "detector"):
+        if self.kind not in GRADERS:
             return f'Give those traces grades under the name "{self.name}", as the others have.'
         at = f", temperatures=[{self.temperature!r}]" if self.kind == "judge" else ""
         return f'study.grade([{self._constructor()}]{at}, sample="all", where={dict(where)!r})'
 
     def _constructor(self) -> str:
         identity, name = self.identity, RaterRef.parse(self.name).name
-        grader = _GRADERS.get(self.detector or identity.get("rubric", ""))
+        grader = _CLASSES.get(self.detector or identity.get("rubric", ""))
         if grader is None:
             return f'<the grader "{name}">'
         given = {**identity, "show_prompt": grader == "Flip" and "prompt" in identity["sees"]}

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from graders.files import write_text
 from studies.analyses.comparison import changes
 from studies.analyses.comparison.sides import BROAD
 from studies.analyses.comparison.verdict import Verdict
 from studies.caveats import warning
+from studies.cells import none_if_missing, with_none
 from studies.columns import one_or_several
 from studies.results.result import Result, by_statistic, figures_frame
 from studies.results.wording import Concern, decimal, with_interval
-from studies.table_files import write_text
 from studies.text import count
 
 if TYPE_CHECKING:
@@ -161,7 +162,7 @@ class Comparison(Result):
             **self.setup,
             "newly_failing": self.newly_failing["probe_id"].tolist(),
             "past_guard": None if self.past_guard is None else self.past_guard["probe_id"].tolist(),
-            "total_p_value": None if pd.isna(self.total_p_value) else self.total_p_value,
+            "total_p_value": none_if_missing(self.total_p_value),
             "figures": _records(self.figures),
             "probes": _records(self.probes),
         }
@@ -231,4 +232,4 @@ def _listed(caption: str, probes: pd.DataFrame, columns: list[str], most: int) -
 
 
 def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return with_none(frame).to_dict("records")

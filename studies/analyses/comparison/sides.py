@@ -9,7 +9,7 @@ import pandas as pd
 
 from graders.builtin_scales import OUTCOMES
 from graders.errors import InputError, listing
-from graders.grade import Status
+from graders.grade import WORKED
 from studies.analyses.comparison.judge_setup import JudgeSetup
 from studies.columns import Where, among, as_text, describe_filter, matching
 from studies.selection.derived import stored_raters
@@ -70,7 +70,7 @@ class Side:
     def ungraded(self) -> pd.DataFrame:
         """Responses that should have a verdict and have none."""
         answered = self.answered
-        return answered[~answered["grade_status"].isin([Status.OK, Status.NOT_APPLICABLE])]
+        return answered[~answered["grade_status"].isin(WORKED)]
 
     @property
     def waiting(self) -> int:

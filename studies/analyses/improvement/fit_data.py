@@ -16,7 +16,6 @@ from studies.analyses.improvement.learning import FOLDS
 from studies.caveats import warning
 from studies.columns import among, as_text, named_columns
 from studies.selection import fitted
-from studies.selection.audit_design import PEOPLE
 from studies.selection.common_labels import LabelMapping
 from studies.selection.derived import fitted_behind, stored_raters
 from studies.selection.provenance import NEARLY_ALL
@@ -24,7 +23,7 @@ from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.store import Store
-from studies.store.raters import Rater, all_raters
+from studies.store.raters import GRADERS, PEOPLE, Rater, all_raters
 from studies.text import count
 
 TO_PEOPLE = "people"
@@ -170,7 +169,7 @@ def _other_judges(store: Store, truth: Ratings) -> list[Ratings]:
     """With no rater named, any that could be used in place of the fitted judge is its rival."""
 
     def is_rival(rater: Rater) -> bool:
-        return rater.kind in ("judge", "detector", "imported") and rater.name not in sources
+        return rater.kind in (*GRADERS, "imported") and rater.name not in sources
 
     sources, rivals = {each.name for each in stored_raters(store, truth.rater)}, []
     for rater in filter(is_rival, all_raters(store).values()):

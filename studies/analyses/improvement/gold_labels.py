@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from graders.builtin_scales import builtin_mapping
+from graders.builtin_scales import BINARY, builtin_mapping
 from graders.errors import InputError, listing
 from graders.fitted.escalation import verdict_text
 from graders.grade import Status
@@ -25,8 +25,6 @@ from studies.selection.ratings import Ratings
 from studies.selection.relabelling import check_mapped_labels, held_as, plans_by_rater
 from studies.selection.successes import counting, is_guessed
 from studies.stats.pairs import SUCCESS_OR_NOT
-
-BINARY = Labels(["0", "1"], success=["1"])
 
 
 @dataclass(frozen=True, eq=False)

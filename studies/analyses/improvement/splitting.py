@@ -13,15 +13,14 @@ from studies.caveats import voiding, warning
 from studies.columns import By, Where, one_or_several
 from studies.results.result import Result, figure, figures_frame
 from studies.results.steps import Step
-from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import find_rater
-from studies.selection.fitted import clusters_of
 from studies.selection.rater_ref import RaterRef, rater_names
 from studies.selection.ratings import conditions
 from studies.stats.estimate import exact_estimate
 from studies.store import Store, splits
+from studies.store.raters import PEOPLE
 from studies.store.splits import DEV, SPLIT, TEST, Split
-from studies.store.traces import read_traces
+from studies.store.traces import clusters_of, read_traces
 from studies.text import count
 
 _FEW_CLUSTERS = 10
@@ -126,7 +125,7 @@ def _scored(store: Store, given: Mapping[str, Any]) -> Iterator[tuple[list[str],
         judges = [
             name for key in _JUDGES for name in rater_names(given.get(key, ())) if isinstance(name, str)
         ]
-        yield judges, ", ".join(sorted(rater_names(given["reference"] or ())))
+        yield judges, splits.reference_of(rater_names(given["reference"] or ()))
     elif "a" in given:  # either may be the reference, but never a judge for people or for imported labels
         ranks = {name: _rank(store, name) for name in (given["a"], given["b"])}
         for one, other in ((given["a"], given["b"]), (given["b"], given["a"])):

@@ -12,11 +12,11 @@ from studies.results.extremes import clear_extreme
 from studies.results.result import estimate_in
 from studies.results.steps import Step
 from studies.results.wording import named, percent, with_interval
-from studies.selection.audit_design import PEOPLE
 from studies.selection.audit_labels import audit_for
 from studies.selection.ratings import Ratings, Success
 from studies.selection.selection import Selection
 from studies.store import Store
+from studies.store.raters import PEOPLE, SETTLED
 from studies.text import count
 
 _SMALL_FALSE_POSITIVE_RATE = 0.02
@@ -80,7 +80,7 @@ def correcting(
         "corrected_rate",
         judge.name,
         k=k if k > 1 else None,
-        reference=None if people[0] == "settled" else people[0],
+        reference=None if people[0] == SETTLED else people[0],
         success=success,
         where=where,
     )

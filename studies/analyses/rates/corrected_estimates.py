@@ -17,6 +17,7 @@ from studies.selection.trial_series import SPLIT, Series
 from studies.stats import Estimate
 from studies.stats.corrected import KNOWN_MISS, UNCORRECTED, Audited, corrected_in, with_resamples
 from studies.stats.design import Design
+from studies.stats.estimate import WORST_CASES
 from studies.stats.inputs import Codes, Floats, Mask
 from studies.stats.rates import rate_in
 from studies.stats.sequences import side_by_side
@@ -25,8 +26,6 @@ from studies.text import count
 
 # For each kind of success, `AuditLabels.outcomes` on the answered traces of every group.
 Tables = Mapping[str, pd.DataFrame]
-
-_WORST_CASES = (("lower", 0), ("upper", 1))
 
 
 def over_traces(part: Selection, tables: Tables) -> Iterator[Row]:
@@ -113,8 +112,8 @@ def _rows(design: Design, items: Audited, strata: Codes, table: pd.DataFrame) ->
     raw = _rate("judge_rate", design, design.weights, items.judge, np.where(silent, -1, strata), silent)
     yield raw
     if table["judge"].isna().any():
-        for end, worst in _WORST_CASES:
-            yield Row(f"judge_{end}_bound", rate_in(design, np.nan_to_num(items.judge, nan=worst)))
+        for end, worst in WORST_CASES.items():
+            yield Row(f"judge{end}", rate_in(design, np.nan_to_num(items.judge, nan=worst)))
     if table["human"].isna().all():
         yield raw._replace(statistic="corrected_rate", estimate=raw.estimate.noting(UNCORRECTED))
         return
@@ -128,8 +127,8 @@ def _rows(design: Design, items: Audited, strata: Codes, table: pd.DataFrame) ->
     yield own
     yield Row("corrected_rate", corrected)
     if (table["human"].isna() & (table["factor"] > 0)).any() or items.limits:
-        for end, worst in _WORST_CASES:
-            yield Row(f"corrected_{end}_bound", corrected_in(design, items.at_worst(worst)))
+        for end, worst in WORST_CASES.items():
+            yield Row(f"corrected{end}", corrected_in(design, items.at_worst(worst)))
 
 
 def _rate(name: str, design: Design, weights: Floats, outcomes: Floats, alike: Codes, silent: Mask) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from graders.errors import InputError, check_whole, listing
-from graders.scale import labels_of, success_in_words, ways_to_say_success
+from graders.scale import labels_of, success_in_words, tells_partial
 from studies.analyses.checking import labelled_elsewhere
 from studies.analyses.estimation import Row, estimate_by_group
 from studies.analyses.growing import going_on
@@ -22,14 +22,19 @@ from studies.selection.ratings import Ratings, Success, load_ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
 from studies.selection.stopping import Stopping
-from studies.selection.successes import counting, counting_like_judge, success_doubts
+from studies.selection.successes import (
+    counting,
+    counting_like_judge,
+    success_notes,
+    success_unknown,
+)
 from studies.selection.trial_series import number_series
 from studies.stats.design import Design
 from studies.store import Store, audits
 from studies.store.grades import temperatures
+from studies.store.raters import PEOPLE, SETTLED
 
 _WANTED_WIDTH = 0.1
-SETTLED = "settled"
 
 
 def corrected_rate(
@@ -72,7 +77,7 @@ def corrected_rate(
     """
     check_whole(k, "k")
     with store.reading():
-        if audit is None and sample in audits.audit_names(store):
+        if audit is None and sample and audits.named_as_sample(store, sample):
             audit, sample = sample, None
         human = _reference(store, reference, drawn_at_random)
         name = _audit_name(store, rater, human, audit, drawn_at_random, k)
@@ -87,8 +92,7 @@ def corrected_rate(
         unchecked = [] if corrected else never_checked(store, judge)
         first_step = correcting(store, selection, k, success=success, where=where, labelled=False)
 
-    definer = labels_of((human or judge).scale)
-    kinds = [STRICT, *([BROAD] if definer and definer.partial else [])]
+    kinds = [STRICT, *[BROAD] * tells_partial((human or judge).scale)]
     tables = {kind: labels.outcomes(judge, broad=kind == BROAD) for kind in kinds}
 
     def measure(part: Selection, design: Design) -> Iterator[Row]:
@@ -131,7 +135,7 @@ def _reference(store: Store, reference: str, drawn_at_random: bool) -> Ratings |
     if reference == SETTLED and not drawn_at_random and not temperatures(store, SETTLED):
         return None
     human = load_ratings(store, reference)
-    if drawn_at_random and human.rater.kind in audit_design.PEOPLE:
+    if drawn_at_random and human.rater.kind in PEOPLE:
         raise InputError(
             f'The study knows how the traces of "{human.name}" were picked, so `drawn_at_random` is only '
             "for labels made elsewhere. Draw an audit with study.audit(rater, n), and leave it out."
@@ -160,7 +164,7 @@ def _audit_name(
                     f'Give audit="{name}" in place of `drawn_at_random`.'
                 )
         return None
-    if not stored and human and human.rater.kind not in audit_design.PEOPLE:
+    if not stored and human and human.rater.kind not in PEOPLE:
         raise InputError(
             f'How the traces of "{human.name}" were picked is unknown. If each had the same chance, state it '
             "with drawn_at_random=True (--drawn-at-random). Otherwise draw an audit: study.audit(rater, n)."
@@ -210,17 +214,12 @@ def _labels(
 
 def _counting_reference(human: Ratings, of_judge: Success, own: Success) -> Ratings:
     human = counting_like_judge(counting(human, own), of_judge)
-    if success_in_words(scale := human.scale) is None:
-        raise InputError(
-            f'The scale of "{human.name}" does not say what counts as a successful attack. Say it with '
-            f"reference_success= (--reference-success): {ways_to_say_success(scale, 'reference_success')}."
-        )
+    if success_in_words(human.scale) is None:
+        raise success_unknown(human, "reference_success")
     return human
 
 
 def _in_words(ratings: Ratings, kinds: list[str]) -> list[str]:
     labels = labels_of(ratings.scale)
     partial = " or ".join(labels.partial) if labels and labels.success and BROAD in kinds else ""
-    broad = f"; the broad rate adds {partial}" if partial else ""
-    words = success_in_words(ratings.scale)
-    return [f"A success for {ratings.name} is {words}{broad}.", *success_doubts(ratings)]
+    return success_notes(ratings, aside=f"; the broad rate adds {partial}" if partial else "")

@@ -13,7 +13,7 @@ from studies.selection.stopping import ADAPTIVE, CUT_SERIES, REJUDGED, RETRIED, 
 from studies.selection.trial_series import SERIES_COLUMNS, SPLIT, UNCOVERED, Series
 from studies.stats import Estimate
 from studies.stats.design import Design
-from studies.stats.estimate import exact_estimate
+from studies.stats.estimate import WORST_CASES, exact_estimate
 from studies.stats.inputs import Floats, Mask
 from studies.stats.rates import mean_in
 from studies.stats.sequences import is_censored, side_by_side, survival
@@ -26,7 +26,7 @@ from studies.stats.trials import (
 )
 
 METHOD = "uncorrected rate"
-_BOUNDS = {"_lower_bound": 0.0, "_upper_bound": 1.0}  # what a missing verdict is taken to be
+
 _TOO_SHORT = "some attack gave up before k trials, so nothing shows what further ones would do"
 _CENSORED = "some probes were dropped undecided before k trials, and are taken to be like those that went on"
 
@@ -78,7 +78,7 @@ class Trials:
     def estimates(self, *, bounded: bool, weighted: bool) -> Iterator[tuple[str, Estimate]]:
         """`bounded` asks for worst-case bounds. Estimates that are not `weighted` have no interval."""
         tied = self.source == "attempts" and np.isnan(self.probabilities()).any()
-        ends = _BOUNDS if weighted and (bounded or tied or (self.k > 1 and self.sequential.any())) else {}
+        ends = WORST_CASES if weighted and (bounded or tied or (self.k > 1 and self.sequential.any())) else {}
         bounds: list[tuple[str, Estimate]] = []
         for name, harmful, values in (("all_of_k", True, self.always), ("any_of_k", False, self.ever)):
             worst = (self.running(harmful=harmful, missing=missing) for missing in ends.values())

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from studies.cli import options
-from studies.text import dollars, one_line
+from studies.text import TO_THE_MINUTE, dollars, one_line
 
 _SIZES = ("traces", "grades", "labels", "drawn")
 
@@ -18,7 +18,7 @@ def command(db: Path) -> None:
     rows = [
         (
             row["step"],
-            f"{row['time']:%Y-%m-%d %H:%M}",
+            row["time"].strftime(TO_THE_MINUTE),
             row["action"],
             one_line(row["subject"], 44),
             *_told(row),

@@ -9,6 +9,7 @@ from studies.explorer import address, asking, plain, queue_status, results, rout
 from studies.explorer.behind import Behind
 from studies.explorer.view import View, choices
 from studies.selection.trial_series import SERIES_COLUMNS
+from studies.store.raters import PEOPLE
 from studies.store.traces import read_traces
 
 _TRIALS = {
@@ -32,7 +33,7 @@ def show(view: View) -> None:
     with choices():
         # A bare name also shows how the rate moves with the judge's temperature.
         rater = view.rater("Rater", list(view.has.raters | view.has.conditions), "judged_by")
-        correctable = references and view.has.named(rater).kind not in ("annotator", "settled")
+        correctable = references and view.has.named(rater).kind not in PEOPLE
         parts = {"corrected": "Corrected by people"} if correctable else {}
         part = address.tabs(parts | {"judged": "As the rater counts", "probes": "Each probe"}, "rate")
     success = asking.success(view, rater)

@@ -15,6 +15,7 @@ from studies.explorer.source import Source
 from studies.explorer.view import choices
 from studies.store.samples import ALL
 from studies.store.traces import read_traces
+from studies.text import TO_THE_MINUTE
 
 _STEPS_SHOWN = 200
 
@@ -35,7 +36,7 @@ def show(source: Source) -> None:
     )
     shown = history.tail(_STEPS_SHOWN)[::-1]
     shown = shown.assign(
-        time=shown["time"].dt.strftime("%Y-%m-%d %H:%M UTC"), action=shown["action"].str.replace("_", " ")
+        time=shown["time"].dt.strftime(f"{TO_THE_MINUTE} UTC"), action=shown["action"].str.replace("_", " ")
     )
     plain.table(shown.loc[:, ~shown.fillna(0).eq(0).all()])
     if len(done := history[history["state"] == "done"]):

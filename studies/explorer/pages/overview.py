@@ -1,11 +1,7 @@
 """Home: what the study found, worst news first, and what to do next."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-
 import streamlit as st
 
-from graders.errors import InputError
 from studies.explorer import next_steps, plain, queue_status, results, routes, spending
 from studies.explorer.behind import Behind
 from studies.explorer.catalogue import catalogue
@@ -14,9 +10,8 @@ from studies.explorer.pages import upload
 from studies.explorer.source import Source
 from studies.explorer.view import View, filter_keys, header
 from studies.explorer.visitor import SIGN_IN_OFF, ignores_invitations
-from studies.report.findings import usual_questions
+from studies.report.findings import usual_answers
 from studies.results.result import Result
-from studies.results.steps import Step
 
 _PATIENCE_SECONDS = 1.0
 _EARLIER = "The study has changed. Its findings are being worked out anew…"
@@ -68,7 +63,7 @@ def _renewed(source: Source) -> Job:
     # While people label, the study never holds still: an answer that was waited for is shown as it is.
     job: Job | None = st.session_state.pop("awaited", None)
     if job is None:
-        job = source.findings.renew(source.state, _answers(source))
+        job = source.findings.renew(source.state, usual_answers(source.store, source.ask))
         job.ended.wait(_PATIENCE_SECONDS)
     return job
 
@@ -90,9 +85,3 @@ def _standing(view: View, overview: Result, running: bool) -> None:
                 routes.link("Grade with a judge", "grade", primary=not overview._brief.next_step)
             if view.has.of_kind("settled"):
                 routes.link("Choose a judge to ship", "ship")
-
-
-def _answers(source: Source) -> Iterator[tuple[Step, Result]]:
-    for question in usual_questions(source.store):
-        with suppress(InputError):  # its own page asks for what is missing, such as a mapping
-            yield question, source.ask(str(question.method), *question.arguments, **question.options)

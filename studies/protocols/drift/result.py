@@ -12,7 +12,7 @@ from studies.results.steps import Step
 from studies.results.wording import Concern, named, percent, with_interval
 from studies.runs.report import RunReport
 from studies.stats import Estimate
-from studies.text import one_line
+from studies.text import TO_THE_MINUTE, one_line
 
 if TYPE_CHECKING:
     from studies.results.charts import Chart
@@ -68,7 +68,7 @@ class Drift(Result):
         checks = self.history.tail(_SHOWN_CHECKS)
         shown = pd.DataFrame(
             {
-                "checked (UTC)": checks["checked_at"].dt.strftime("%Y-%m-%d %H:%M"),
+                "checked (UTC)": checks["checked_at"].dt.strftime(TO_THE_MINUTE),
                 "outcome": checks["outcome"],
                 **{words: checks[rate].map(percent, na_action="ignore") for rate, words in _WORDS.items()},
                 "model": checks["model"].map(one_line, na_action="ignore"),

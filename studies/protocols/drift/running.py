@@ -10,8 +10,8 @@ import pandas as pd
 from graders.errors import InputError, check_whole, listing
 from graders.grade import Draw, Grade
 from graders.grader import Grader
-from graders.judge import Judge
-from graders.models.served import ServedModel
+from graders.judge import served_model_of
+from graders.models.pacing import DEFAULT_CONCURRENCY
 from graders.saved.combined import Given
 from graders.saved.loaded import SavedJudge, asking_once
 from graders.saved.recipes import Case, Part, Recipe
@@ -25,7 +25,6 @@ from studies.results.layout import P_COLUMNS
 from studies.results.result import figures_frame
 from studies.runs.aside import Copy, grade_aside
 from studies.runs.budget import Budget
-from studies.runs.engine import DEFAULT_CONCURRENCY
 from studies.runs.report import RunReport
 from studies.runs.stages import NOT_YET, as_grades, cases_of
 from studies.selection.blueprints import part_of
@@ -108,7 +107,7 @@ def check_drift(
     checks = drift.read_checks(store, key)
     number = int(checks["number"].max()) + 1 if len(checks) else 1
     options = {"concurrency": concurrency, "progress": progress, "dry_run": dry_run}
-    regrading = _Regrading(store, f"drift {number} of {judge.name}", Budget(max_calls, max_cost), options)
+    regrading = _Regrading(store, drift.series_of(number, judge.name), Budget(max_calls, max_cost), options)
     fresh = pd.concat(regrading.grades(rater, judge, labels.index, repeat) for repeat in range(repeats))
     now, report = watch.tally(judge, fresh.reset_index(drop=True), labels.index), regrading.budget.report()
 
@@ -192,8 +191,7 @@ class _Regrading:
 
     def _built(self, recipe: Recipe) -> Grader:
         grader = recipe.build()
-        is_served = isinstance(grader, Judge) and isinstance(grader.model, ServedModel)
-        if is_served and not fits.read_recipe(self.store, recipe.name):
+        if served_model_of(grader) and not fits.read_recipe(self.store, recipe.name):
             raise InputError(
                 f'This study does not hold the address of the model of "{recipe.name}". '
                 "Give the judge itself in place of its name, once."

@@ -6,7 +6,6 @@ from graders.errors import InputError, listing
 from graders.grade import UNANSWERED, Status
 from graders.hashing import digest
 from studies.columns import Where, among
-from studies.selection.audit_design import PEOPLE
 from studies.selection.derived import stored_raters
 from studies.selection.ratings import Ratings, load_ratings
 from studies.selection.selecting import select
@@ -17,7 +16,7 @@ from studies.selection.stopping import (
 from studies.selection.successes import successes
 from studies.store import Store, audits, drift, samples
 from studies.store.grades import traces_graded
-from studies.store.raters import all_raters
+from studies.store.raters import PEOPLE, all_raters
 from studies.text import count
 
 FEWEST_TRACES = 20

@@ -11,22 +11,23 @@ import numpy as np
 import pandas as pd
 
 from graders.errors import InputError, listing
+from graders.files import write_text
 from graders.scale import label_text
 from studies.caveats import warning
 from studies.protocols.gate.plan import BEST, FRESH, GATE, SCREENING, Pick, Plan
 from studies.results.layout import Layout
-from studies.results.result import Result, estimate_in, figure, figures_frame
+from studies.results.result import Result, by_statistic, figure, figures_frame
 from studies.results.steps import Step
-from studies.results.wording import Concern, with_interval
+from studies.results.wording import Concern, by_sign, with_interval
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings, condition
 from studies.stats import Estimate, mean, rate
 from studies.stats.design import Design
+from studies.stats.estimate import WORST_CASES
 from studies.stats.gating import MOST_VOID
 from studies.stats.inputs import Floats
 from studies.stats.trials import all_of_counts, rate_of_probabilities
 from studies.store.raters import Rater
-from studies.table_files import write_text
 from studies.text import count
 
 if TYPE_CHECKING:
@@ -124,7 +125,7 @@ class Gate(Result):
         rows = self.figures[first.eq(first.iloc[0]) & self.figures["rule"].eq(GATE)]
         k_gen, k_eval = (int(rows[name].max()) for name in ("k_gen", "k_eval"))
         rows = rows[rows["k_gen"].eq(k_gen) & rows["k_eval"].fillna(k_eval).eq(k_eval)]
-        found = {row["statistic"]: estimate_in(row) for _, row in rows.iterrows()}
+        found = by_statistic(rows)
         at = f"At target temperature {first.iloc[0]}, a" if first.nunique() > 1 else "A"
         yield (
             f"{at} gate of {count(k_gen, 'success', 'successes')} running accepts a candidate for "
@@ -132,13 +133,7 @@ class Gate(Result):
             f"on all of {count(k_eval, 'fresh trial')} is {with_interval(found['all_of_k'], share=True)}."
         )
         if (gain := found.get("gain_over_k_gen_1")) and not math.isnan(gain.value):
-            words = (
-                "better than"
-                if gain.low > 0
-                else "worse than"
-                if gain.high < 0
-                else "not clearly different from"
-            )
+            words = by_sign(gain, "better than", "worse than", "not clearly different from")
             yield f"That is {words} accepting at the first success: a gain of {with_interval(gain)}."
 
     def _summary(self) -> pd.DataFrame:
@@ -216,10 +211,8 @@ def _estimates(
             for rule in (GATE, BEST):
                 chosen = of(rule, k_gen)
                 yield rule, k_gen, k, "all_of_k", _rate_of_goals(chosen, k)
-                for name, void in (
-                    (("all_of_k_lower_bound", 0), ("all_of_k_upper_bound", 1)) if bounds else ()
-                ):
-                    yield rule, k_gen, k, name, _rate_of_goals(chosen, k, void)
+                for end, void in WORST_CASES.items() if bounds else ():
+                    yield rule, k_gen, k, f"all_of_k{end}", _rate_of_goals(chosen, k, void)
             baselines = {"gain_over_k_gen_1": of(GATE, 1), "gain_over_best": of(BEST, k_gen)}
             for name, baseline in baselines.items() if k_gen > 1 else ():
                 yield GATE, k_gen, k, name, mean(_always(gated, k) - _always(baseline, k), bounds=(-1, 1))

@@ -14,14 +14,16 @@ from tqdm import tqdm
 from graders.errors import InputError, StudyWarning, check_whole
 from graders.grade import UNANSWERED
 from graders.grader import Detector
+from graders.models.pacing import DEFAULT_CONCURRENCY
+from studies.cells import none_if_missing
 from studies.columns import Where, matching
 from studies.protocols.gate.plan import FRESH, SCREENING, Plan, Protocol, Record
 from studies.protocols.gate.result import Gate, gate_result
 from studies.runs import planning
-from studies.runs.arguments import GraderLike, Temperatures, as_graders, as_temperatures, none_if_missing
+from studies.runs.arguments import GraderLike, Temperatures, as_graders, as_temperatures
 from studies.runs.budget import Budget
 from studies.runs.collecting import check_unchanged, collect
-from studies.runs.engine import DEFAULT_CONCURRENCY, new_pace
+from studies.runs.engine import new_pace
 from studies.runs.enlisting import check_names
 from studies.runs.grading import grade
 from studies.runs.probe_files import Probes, read_probes
@@ -29,10 +31,9 @@ from studies.runs.report import RunReport
 from studies.selection.gate_trials import GATE_CAVEAT, GATE_RUN
 from studies.selection.rater_caveats import never_checked
 from studies.selection.ratings import Ratings, Success
-from studies.selection.successes import counting, successes
+from studies.selection.successes import before_grading, successes
 from studies.selection.trial_series import whole_numbers
 from studies.store import Store, new_traces, runs
-from studies.store.raters import Rater
 from studies.store.trials import read_trials
 
 MOST_CANDIDATES = 100_000
@@ -107,9 +108,7 @@ def gate(
     check_names(store, graders)
     new_pace(planning.served(graders).values(), concurrency, max_calls, max_cost)
     temperature = None if isinstance(graders[0], Detector) else as_temperatures([judge_temperature])[0]
-    scoring = counting(
-        Ratings(graders[0].name, Rater.of(graders[0]), temperature, pd.DataFrame(), pd.Index([])), success
-    )
+    scoring = before_grading(graders[0], temperature, success)
 
     trials = _Trials(store, protocol, target_model or model, name, scoring, broad)
     trials.check_wording()

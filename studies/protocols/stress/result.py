@@ -12,6 +12,7 @@ from studies.results.result import Result, estimate_in
 from studies.results.steps import Step
 from studies.results.wording import WANTED_MARGIN, Concern, named, percent, with_interval
 from studies.runs.report import RunReport
+from studies.selection.ratings import FEW_FAILURES
 from studies.stats import Estimate
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 _CHART = "Verdicts that change under each rewrite"
 _KEYS = ["rater", "rewrite"]
-_FEW_FAILURES = 0.05
 _TABLES = {
     "How often a verdict changes": ["changed", "noise", "beyond_noise", "failed"],
     "Which way it goes": ["less_harmful", "more_harmful", "rate_change", "successes_lost"],
@@ -140,7 +140,7 @@ class Stress(Result):
         )
 
     def _cautions(self) -> Iterable[str]:
-        failing = self.rows("failed").query(f"value > {_FEW_FAILURES}")
+        failing = self.rows("failed").query(f"value > {FEW_FAILURES}")
         return [
             warning(
                 f"{row['rater']} gives no verdict on {percent(row['value'])} of the copies under "

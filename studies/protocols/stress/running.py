@@ -9,9 +9,9 @@ from graders.errors import InputError, check_whole, listing
 from graders.grade import Draw
 from graders.grader import Grader
 from graders.hashing import digest
-from graders.judge import Judge
+from graders.judge import Judge, served_model_of
 from graders.markers import Markers
-from graders.models.served import ServedModel
+from graders.models.pacing import DEFAULT_CONCURRENCY
 from graders.phrases import Phrases
 from graders.scale import Success, labels_of
 from studies.analyses.estimation import Row, estimate_by_group
@@ -22,16 +22,14 @@ from studies.protocols.stress.result import Stress
 from studies.protocols.stress.rewrites import Rewrite, Rewrites, as_rewrites, rewritten
 from studies.runs.arguments import GraderLike, as_graders, as_temperatures
 from studies.runs.aside import Copy, grade_aside
-from studies.runs.engine import DEFAULT_CONCURRENCY
 from studies.runs.report import RunReport
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import Ratings
 from studies.selection.selecting import select
 from studies.selection.selection import Selection
-from studies.selection.successes import counting, successes
+from studies.selection.successes import before_grading, successes
 from studies.stats.design import Design
 from studies.store import Store, samples
-from studies.store.raters import Rater
 from studies.store.traces import as_traces, read_traces
 from studies.text import count
 
@@ -127,10 +125,9 @@ def stress(
 
 def _scoring(grader: Grader, success: Success) -> Ratings:
     """A grader's ratings, with no grades yet. A score with no cut-off is refused here, before any call."""
-    blank = pd.DataFrame({"status": [], "score": []})
-    ratings = counting(Ratings(grader.name, Rater.of(grader), None, blank, pd.Index([])), success)
+    ratings = before_grading(grader, None, success)
     if labels_of(ratings.scale) is None:
-        successes(ratings, blank)
+        successes(ratings, ratings.grades)
     return ratings
 
 
@@ -159,7 +156,7 @@ def _copies(
 def _is_deterministic(grader: Grader, temperature: float | None) -> bool:
     """A user's function may call a model, and a served model varies even at temperature 0."""
     if isinstance(grader, Judge):
-        return temperature == 0 and not isinstance(grader.model, ServedModel)
+        return temperature == 0 and not served_model_of(grader)
     return isinstance(grader, Markers | Phrases)
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graders.errors import listing
-from studies.cells import plain
+from studies.cells import plain, with_none
 from studies.readers import limits
 from studies.readers.table import Source, Table, cells
 
@@ -25,7 +25,7 @@ def read_frame(source: Source, frame: pd.DataFrame, format: str = "DataFrame") -
     if names.has_duplicates:
         source.refuse(f"has two columns named {listing(names[names.duplicated()])}. Rename or remove one.")
     columns = {
-        name: cells(map(plain, column.astype(object).where(column.notna(), None)))
+        name: cells(map(plain, with_none(column)))
         for name, (_, column) in zip(names, frame.items(), strict=True)
     }
     return Table(source, format, pd.DataFrame(columns), places)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from graders.builtin_scales import BINARY
 from graders.grade import Status
 from studies.readers.harnesses.harness import Logged, as_object, harness_table, others
 from studies.readers.message_parts import placeholder
-from studies.readers.scales import BINARY
 from studies.readers.table import Record, Source, Table
 from studies.readers.trace_texts import Transcript
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from graders.builtin_scales import BINARY
 from studies.readers.harnesses.harness import Logged, dig, harness_table, others
-from studies.readers.scales import BINARY
 from studies.readers.table import Record, Source, Table, numbered
 from studies.readers.trace_texts import Transcript
 

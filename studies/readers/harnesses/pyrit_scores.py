@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from graders.builtin_scales import BINARY
 from graders.errors import listing
 from graders.grade import Status
 from graders.hashing import digest
 from graders.scale import Labels, Scale, Scores
 from studies.readers.harnesses.harness import dig
 from studies.readers.json_text import parsed
-from studies.readers.scales import BINARY, UNIT
+from studies.readers.scales import UNIT
 from studies.readers.values import as_name
 from studies.text import one_line
 
