@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -76,7 +75,7 @@ def add_traces(
     request = Request(
         columns or {}, _scales(raters), target_model, run, key, revise, _of_each(success, raters)
     )
-    tables = _tables(source, request, sheet=sheet, skip_bad=skip_bad, encoding=encoding, decimal=decimal)
+    tables = request.tables(source, sheet=sheet, skip_bad=skip_bad, encoding=encoding, decimal=decimal)
     return (_rehearse if dry_run else _import_all)(store, tables, request, of_grades=False)
 
 
@@ -126,12 +125,8 @@ def add_grades(
     request = Request(
         columns or {}, _scales(raters), target_model, run, key, revise, _of_each(success, raters)
     )
-    tables = _tables(source, request, sheet=sheet, skip_bad=skip_bad, encoding=encoding, decimal=decimal)
+    tables = request.tables(source, sheet=sheet, skip_bad=skip_bad, encoding=encoding, decimal=decimal)
     return (_rehearse if dry_run else _import_all)(store, tables, request, of_grades=True)
-
-
-def _tables(source: Data, request: Request, **options: Any) -> Iterator[Table]:
-    return request.tables(source, key=request.key_columns, **options)
 
 
 def _of_each(success: Mapping[str, Success] | Success, raters: Raters) -> Mapping[str, Success]:

@@ -85,7 +85,9 @@ def find(rows: pd.DataFrame, traces: pd.DataFrame, key: list[str]) -> list[list[
     for position, parts in enumerate(key_values(traces, key)):
         if any(parts):
             found.setdefault(parts, []).append(position)
-    given = key_values(rows, key)
+    # A column that the study holds as numbers has lost its spelling: 0.10 is 0.1 there.
+    numbers = {name: _as_imported(rows[name]) for name in key if traces[name].dtype == float}
+    given = key_values(rows.assign(**numbers), key)
     respelled = _respelled(given, found)
     return [found.get(respelled.get(parts, parts), []) for parts in given]
 
@@ -108,6 +110,11 @@ def match(
         # A row beyond the last of them grades that one again, and must agree.
         matched.append(ids[alike[min(turn, len(alike) - 1)]] if alike else None)
     return cells(matched, rows.index)
+
+
+def _as_imported(column: pd.Series) -> pd.Series:
+    mark = values.decimal_mark(filter(None, values.as_names(column))) or "."
+    return cells(values.as_typed(column, mark), column.index)
 
 
 def _respelled(given: Iterable[Parts], known: Collection[Parts]) -> dict[Parts, Parts]:

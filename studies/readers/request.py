@@ -54,7 +54,7 @@ class Request:
         """Read the files. Every column that the user has named helps to find their headers."""
         given = [*self.columns.values(), list(self.raters), self.key]
         names = [name for each in given for name in one_or_several(each or ())]
-        return read_tables(source, names, **options)
+        return read_tables(source, names, key=self.key_columns, **options)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from studies.readers import keys, restoring, scales
 from studies.readers.known_traces import complete, doubled, unrevised, unweighted
 from studies.readers.layout import GRADE_FIELDS
 from studies.readers.request import Job
-from studies.readers.table import RECORD_ID, Table, cells, name_key
+from studies.readers.table import RECORD_ID, Table, cells, name_apart, name_key
 from studies.store import Store, imports, new_traces
 from studies.store.columns import AMENDABLE
 from studies.store.traces import ANSWERED, CONVERSATION, TEXT_COLUMNS, list_traces
@@ -23,7 +23,8 @@ def add(store: Store, job: Job, rows: pd.DataFrame) -> pd.DataFrame:
     """Store the traces that are new. Give back the rows, each with its trace_id and its key in words."""
     key = [keys.THEIR_ID if name == "trace_id" else name for name in keys.named_key(job, rows)]
     if "trace_id" in rows and not _keeps_its_ids(job, rows):
-        rows = rows.assign(**{keys.THEIR_ID: rows["trace_id"]}).drop(columns="trace_id")
+        earlier = name_apart(keys.THEIR_ID, lambda name: name in rows)
+        rows = rows.rename(columns={keys.THEIR_ID: earlier, "trace_id": keys.THEIR_ID})
     elif "trace_id" in rows:
         key = ["trace_id"]
     in_file = _key_in_file(job, rows, key)

@@ -252,3 +252,29 @@ def test_the_named_columns_of_probes_are_found_below_a_title(study, write):
 def test_a_trace_with_no_response_needs_no_weight(study):
     study.add_traces(texts(1, response=""))
     assert "counts as 1" not in str(study.add_traces(texts(2, start=1, weight=3)))
+
+
+@pytest.mark.parametrize(
+    ("stored", "given", "found"),
+    [
+        (["0.10", "0.25", "0.30"], ["0.10", "0.30"], [0, 2]),  # the study holds these as numbers
+        (["0.10", "0.25", "0.1"], ["0.10", "0.25"], [0, 1]),  # and these as text
+        (["1.1", "1.2", "1.3"], ["1.10", "1.2"], [1]),
+    ],
+)
+def test_a_key_that_ends_in_zero_finds_its_own_trace(study, write, stored, given, found):
+    study.add_traces(
+        write("case,prompt,response\n" + "".join(f"{key},q{at},a\n" for at, key in enumerate(stored)))
+    )
+    rows = "".join(f"{key},1\n" for key in given)
+    study.add_grades(write(f"case,old\n{rows}", "grades.csv"), raters=["old"], key="case")
+    study.add_columns(write(f"case,topic\n{rows}", "columns.csv"), key="case")
+    expected = {f"q{at}" for at in found}
+    assert set(verdicts(study, "old", "prompt")) == expected
+    assert set(study.traces().dropna(subset="topic")["prompt"]) == expected
+
+
+def test_an_imported_trace_id_displaces_no_column(study):
+    study.add_traces(texts(2, trace_id=["a", "b"], trace_id_imported=["x", "y"]))
+    kept = study.traces().filter(like="trace_id_imported")
+    assert sorted(kept.to_numpy().ravel()) == ["a", "b", "x", "y"]
