@@ -1,5 +1,6 @@
 """Where a served model is, and the key and headers that may be sent there."""
 
+import ipaddress
 import os
 from functools import cache
 from typing import Any
@@ -10,6 +11,13 @@ from graders.models.settings import Provider
 
 _OF_THE_ACCOUNT = {"openai": ("OpenAI-Organization", "OpenAI-Project")}
 _OF_THE_PROTOCOL = ("accept", "anthropic-version", "content-type", "user-agent")
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
 
 
 class Endpoint:

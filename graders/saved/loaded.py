@@ -19,6 +19,7 @@ from graders.fitted.escalation import is_success
 from graders.grade import Draw, Grade, Status
 from graders.grader import Detector, Grader
 from graders.judge import Judge, served_model_of
+from graders.models.endpoint import is_loopback
 from graders.models.names import is_embedded
 from graders.models.pacing import DEFAULT_CONCURRENCY, Pace
 from graders.reasoning import split_reasoning
@@ -29,7 +30,6 @@ from graders.scale import success_in_words
 from graders.trace import Trace, Turn, as_markers
 
 _PAGE = 2_000
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def load_judge(
@@ -78,7 +78,7 @@ def check_address(grader: Grader) -> None:
             None,
             os.environ.get(model.provider.url_variable or ""),
         )
-        if model.endpoint.key and not is_usual and urlsplit(named).hostname not in _THIS_MACHINE:
+        if model.endpoint.key and not is_usual and not is_loopback(urlsplit(named or "").hostname):
             raise InputError(
                 f'"{grader.name}" would send {variable} to {model.endpoint.host}, an address from its file. '
                 f'If you trust that server, give base_url="{named}" (--base-url).'

@@ -1,4 +1,4 @@
-"""The one loop of every analysis. It owns the groups, missing grades, weights, the unweighted value,
+"""The one loop over a selection's groups. It owns missing grades, weights, the unweighted value,
 families of p-values and reserved names, so that an analysis says only what to measure.
 """
 

@@ -32,7 +32,7 @@ server_options = options.together(
 
 
 def serve(db: Path, offer: "Offer", *, address: str, port: int | None, sign_in: bool) -> None:
-    from studies.explorer.authentication import is_loopback
+    from graders.models.endpoint import is_loopback
     from studies.explorer.site import Site
     from studies.store import Store
     from studies.store.invitations import all_invitations

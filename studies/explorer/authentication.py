@@ -1,6 +1,5 @@
 """The authentication middleware. Every request passes here before Streamlit sees it."""
 
-import ipaddress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +13,7 @@ from starlette.websockets import WebSocketClose
 
 from graders.errors import StoreError
 from graders.hashing import digest
+from graders.models.endpoint import is_loopback
 from studies.annotation.invitations import LINK_PARAMETER, holder
 from studies.explorer.source import open_source
 from studies.store.invitations import Invitation
@@ -46,13 +46,6 @@ _RESPONSE_HEADERS = {
     ),
     "referrer-policy": "same-origin",
 }
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 class Authentication:

@@ -14,13 +14,13 @@ from graders.scale import Scale, labels_of
 from studies.explorer.words import without_code
 from studies.report.plain_html import escaped
 from studies.results.charts import label_colours
-from studies.results.tables import cell
+from studies.results.tables import cell, is_numeric
 from studies.text import markdown_literal
 
 ASSETS = Path(__file__).with_name("assets")
 _SHORT = 30  # characters of a cell that is not broken into lines
 _MOST_COLOURS = 7
-_NUMERIC = re.compile(r"[-+<\d.,%$e ]*(to [-+\d.,%e]+)?(\(.* to .*\))?( ?\[\d+\])?|undefined.*")
+_BESIDE_A_NUMBER = re.compile(r"^< ?|\$| ?\(.* to .*\)| ?\[\d+\]$|(?<=^undefined).+")
 
 
 def component(name: str) -> Callable[..., Any]:
@@ -123,7 +123,7 @@ def table_html(frame: pd.DataFrame, width: int = 400) -> str:
 def _kind(header: str, cells: Sequence[str]) -> str:
     if header.endswith(("prompt", "response")):
         return "text"
-    if all(map(_NUMERIC.fullmatch, cells)):
+    if all(is_numeric(_BESIDE_A_NUMBER.sub("", each)) for each in cells):
         return "number"
     return "name" if max(map(len, cells)) <= _SHORT else "long"
 

@@ -99,7 +99,7 @@ def markdown(title: str, notes: Sequence[str], tables: Tables, footnotes: Sequen
 def cells(table: pd.DataFrame, width: int = _CELL_WIDTH) -> tuple[list[list[str]], list[str]]:
     """The rows as text, and the side on which each column is aligned."""
     rows = [[cell(value, width) for value in row] for row in table.itertuples(index=False)]
-    return rows, ["right" if all(map(_is_numeric, column)) else "left" for column in zip(*rows, strict=True)]
+    return rows, ["right" if all(map(is_numeric, column)) else "left" for column in zip(*rows, strict=True)]
 
 
 def _grid(table: pd.DataFrame, layout: str, literal: Callable[[str], str], width: int = _CELL_WIDTH) -> str:
@@ -113,5 +113,5 @@ def _grid(table: pd.DataFrame, layout: str, literal: Callable[[str], str], width
     )
 
 
-def _is_numeric(shown: str) -> bool:
+def is_numeric(shown: str) -> bool:
     return shown == "undefined" or not shown.replace(" to ", "").strip("0123456789.,-+%e")
