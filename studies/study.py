@@ -6,6 +6,8 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from studies.analyses.accuracy.factors import factors
 from studies.analyses.accuracy.ranking import rank_judges
 from studies.analyses.accuracy.validate import validate
@@ -85,7 +87,9 @@ def _analysis(
 
     @wraps(function)
     def method(study: "Study", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Found:
-        result = analyse(study, *args, **kwargs)
+        # Resampling makes many small matrix products. More threads gain nothing, and spin between them.
+        with threadpool_limits(1, user_api="blas"):
+            result = analyse(study, *args, **kwargs)
         if isinstance(result, Result):
             result.notes.extend(count_test_scores(study._store, function, *args, **kwargs))
         return result
