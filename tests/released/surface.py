@@ -27,6 +27,7 @@ from studies.cli import main
 from studies.explorer.authentication import LOCAL_HEADER
 from studies.explorer.site import Site
 from studies.study_file.reading import read_study_file
+from tests.analyses.invariants import call, fill
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 # Beside the three packages' exports: what the manual and the notebooks import.
@@ -203,6 +204,11 @@ def results(folder):
         "factors": study.factors(reference="markers"),
         "stress": study.stress([Phrases()], n=3, progress=False),
     }
+    larger = fill(Study(folder / "larger.duckdb"))
+    found |= {name: call(larger, name) for name in ("fit_judge", "compare_rubrics")}
+    larger.grade([Phrases()], sample="all", progress=False)
+    found["check_drift"] = larger.check_drift("phrases", reference="person", n=20, progress=False)
+    found["split"] = larger.split()
     frames = {"traces": study.traces(), "grades": study.grades(details=True), "history": study.history()}
     frames["labels"] = study.queue("audit").labels()
     return {
