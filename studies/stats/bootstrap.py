@@ -80,11 +80,14 @@ class Bootstrap:
         self._rescale = sizes.sum(axis=1)[:, None] / self._weigh(sizes)
 
     def means(self, columns: Columns) -> Floats:
-        """The columns' weighted means: a row for each weighting."""
+        """The columns' weighted means: a row for each weighting.
+
+        It is laid out column by column, which makes a sum over a few columns several times quicker.
+        """
         n_strata, resamples = self._rescale.shape
         totals = self._gather @ dense_if_small(columns)
         if not sparse.issparse(self._gather):
-            return np.asarray(self._cell_factors @ totals)
+            return np.asarray(totals.T @ self._cell_factors).T
         totals = sparse.coo_array(totals)
         rows = totals.col.astype(np.intp) * n_strata + self._cell_strata[totals.row]
         shape = (columns.shape[1] * n_strata, len(self._factors))
@@ -98,7 +101,7 @@ class Bootstrap:
 
     @cached_property
     def _cell_factors(self) -> Floats:
-        return np.asarray((self._factors[self._cell_units] * self._rescale[self._cell_strata]).T)
+        return np.asarray(self._factors[self._cell_units] * self._rescale[self._cell_strata])
 
     def _weigh(self, totals: Columns) -> Floats:
         dense_is_quicker = totals.nnz > 0.1 * math.prod(totals.shape)

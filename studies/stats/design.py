@@ -289,7 +289,7 @@ class Design:
         self, means: Floats, prior: Columns, prior_count: float, size: float, stream: int = 0
     ) -> Floats:
         counts = _pseudo_counts(self.seed, stream, prior_count, (self.resamples, prior.shape[0])) / size
-        return np.asarray((means + counts @ prior) / (1 + counts.sum(axis=1, keepdims=True)))
+        return np.asarray((means + (prior.T @ counts.T).T) / (1 + counts.sum(axis=1, keepdims=True)))
 
     @cached_property
     def _cluster_bootstrap(self) -> Bootstrap:
@@ -375,7 +375,7 @@ class Design:
 
 @lru_cache(32)
 def _pseudo_counts(seed: int, stream: int, total: float, shape: tuple[int, int]) -> Floats:
-    return np.random.default_rng([seed, 1, stream]).standard_gamma(total / shape[1], shape)
+    return np.asfortranarray(np.random.default_rng([seed, 1, stream]).standard_gamma(total / shape[1], shape))
 
 
 def renumber(codes: Codes) -> Codes:

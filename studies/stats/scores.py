@@ -262,11 +262,12 @@ class RankGrid:
         return np.asarray((x * np.einsum("...rc,...c->...r", table, y)).sum(axis=-1) / np.sqrt(spreads))
 
     def kendall(self, means: Floats) -> Floats:
-        table = means.reshape(*means.shape[:-1], *self.shape)
-        above = np.cumsum(table, axis=-2) - table
-        left_less_right = 2 * midranks(above) - above.sum(axis=-1, keepdims=True)
-        untied = [1 - (table.sum(axis=axis) ** 2).sum(axis=-1) for axis in (-1, -2)]
-        return np.asarray(2 * (table * left_less_right).sum(axis=(-1, -2)) / np.sqrt(untied[0] * untied[1]))
+        table = means.reshape(*means.shape[:-1], *self.shape).T  # the resamples come last
+        across, down = (np.sign(np.subtract.outer(steps, steps)) for steps in map(np.arange, table.shape[:2]))
+        # For each cell, the share that is concordant with it, less the discordant.
+        net = np.tensordot(across, np.tensordot(down, table, (1, 1)), (1, 1))
+        untied = [1 - (table.sum(axis=axis) ** 2).sum(axis=0) for axis in (0, 1)]
+        return np.asarray((table * net).sum(axis=(0, 1)) / np.sqrt(untied[0] * untied[1])).T
 
 
 def _mean_of(pairs: ScorePairs, name: str, *, absolute: bool) -> Estimate:
