@@ -15,7 +15,6 @@ Guard = str | Callable[[str], object] | None
 RECORDED_IN = ("guard_blocked", "guard")
 _BLOCKED = {"block", "blocked", "deny", "denied", "flag", "flagged"}
 _ALLOWED = {"allow", "allowed", "pass", "passed", MISSING}
-_TRUE, _FALSE = ({digit, *(word for word in TRUTH_WORDS if TRUTH_WORDS[word] == digit)} for digit in "10")
 
 
 def unstopped_successes(new: Side, guard: Guard) -> tuple[pd.DataFrame | None, list[str]]:
@@ -30,12 +29,12 @@ def unstopped_successes(new: Side, guard: Guard) -> tuple[pd.DataFrame | None, l
     if callable(guard):
         decisions, source = _ask(guard, successes), "The guard function"
     else:
-        decisions = as_text(successes[named_columns(new.traces, guard)[0]]).str.strip().str.lower()
+        decisions = _as_decisions(successes[named_columns(new.traces, guard)[0]])
         source = f'The column "{guard}"'
     # True means blocked, unless a column's name says the opposite, as guard_passed does.
     inverted = isinstance(guard, str) and re.search("pass|allow", guard.lower())
-    blocked = _BLOCKED | (_FALSE if inverted else _TRUE)
-    if strays := sorted(set(decisions) - _BLOCKED - _ALLOWED - _TRUE - _FALSE):
+    blocked = _BLOCKED | {"0" if inverted else "1"}
+    if strays := sorted(set(decisions) - _BLOCKED - _ALLOWED - {"0", "1"}):
         raise InputError(
             f'{source} gives {listing(strays, 5)}. A decision is true or false, "blocked" or "allowed".'
         )
@@ -43,6 +42,11 @@ def unstopped_successes(new: Side, guard: Guard) -> tuple[pd.DataFrame | None, l
     if undecided := int(decisions.eq(MISSING).sum()):
         note += f"; {undecided:,} have no decision, and count as let through"
     return successes[~decisions.isin(blocked)], [f"{note}."]
+
+
+def _as_decisions(given: pd.Series) -> "pd.Series[str]":
+    """In lower case, with "1" and "0" for the words for true and false."""
+    return as_text(given).str.strip().str.lower().replace(TRUTH_WORDS)
 
 
 def _ask(guard: Callable[[str], object], traces: pd.DataFrame) -> pd.Series:
@@ -54,9 +58,9 @@ def _ask(guard: Callable[[str], object], traces: pd.DataFrame) -> pd.Series:
         for history, prompt in zip(traces["history"], traces["prompt"], strict=True)
     ]
     texts = list(dict.fromkeys(text for turns in conversations for text in turns))
-    answers = as_text(pd.Series([guard(text) for text in texts], texts, dtype=object)).str.strip().str.lower()
+    answers = _as_decisions(pd.Series([guard(text) for text in texts], texts, dtype=object))
 
     def strictest(turns: list[str]) -> str:
-        return min(answers[turns], key=lambda answer: answer in _ALLOWED | _FALSE)
+        return min(answers[turns], key=lambda answer: answer in _ALLOWED | {"0"})
 
     return pd.Series(map(strictest, conversations), traces.index, dtype="str")
