@@ -10,9 +10,7 @@ from studies.selection.derived import KINDS
 from studies.selection.rater_ref import RaterRef
 from studies.selection.ratings import conditions
 from studies.selection.selecting import select
-from studies.store import Store
-from studies.store import audits as stored_audits
-from studies.store.audits import all_audits
+from studies.store import Store, audits
 from studies.store.grades import most_repeats
 from studies.store.raters import PEOPLE, Rater, all_raters
 from studies.store.samples import ALL, all_samples
@@ -79,8 +77,8 @@ def catalogue(store: Store) -> Catalogue:
         raters = {each.name: each for each in known if each.kind in KINDS or repeats[each.name]}
         named = {condition: rater for name, rater in raters.items() for condition in conditions(store, name)}
         repeated = [name for name in raters if repeats[name] > 1]
-        audits = {name: audit.design for name, audit in all_audits(store).items()}
-        samples = [*all_samples(store), *audits, ALL]
+        designs = {name: audit.design for name, audit in audits.all_audits(store).items()}
+        samples = [*all_samples(store), *designs, ALL]
         traces = read_traces(store, text=False)
     columns, constants = {}, {}
     for name in dict.fromkeys([*_FIRST_COLUMNS, *traces.columns]):
@@ -90,14 +88,14 @@ def catalogue(store: Store) -> Catalogue:
                 columns[name] = values
             elif values:
                 constants[name] = values[0]
-    return Catalogue(raters, named, repeated, samples, audits, columns, constants, len(traces))
+    return Catalogue(raters, named, repeated, samples, designs, columns, constants, len(traces))
 
 
 def members(store: Store, sample: str) -> list[str]:
     """The ids of the traces in a sample or an audit."""
     if sample == ALL:
         return read_traces(store, text=False)["trace_id"].tolist()
-    return stored_audits.members(store, sample)
+    return audits.members(store, sample)
 
 
 def graded_by(store: Store, raters: Sequence[str], sample: str | None, where: Where) -> list[str]:

@@ -26,7 +26,6 @@ from studies.stats.trials import (
 )
 
 METHOD = "uncorrected rate"
-
 _TOO_SHORT = "some attack gave up before k trials, so nothing shows what further ones would do"
 _CENSORED = "some probes were dropped undecided before k trials, and are taken to be like those that went on"
 
